@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from uttprep.vad.detect import detect_speech
     from uttprep.vad.scp import VADScpReader, VADScpWriter
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "DataDir",
     "DataError",
