@@ -1,5 +1,6 @@
 """A pretrained Hugging Face CTC model as an acoustic model. It needs the `ctc` extra."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
@@ -58,15 +59,24 @@ class CtcModel:
             raise UsageError(f"--device {device} is not available: {error}") from None
 
         labels = self._tokenizer.convert_ids_to_tokens(range(network.config.vocab_size))
-        delimiter = getattr(self._tokenizer, "word_delimiter_token", None)
-        self._silence_labels = [network.config.pad_token_id or 0]
-        self._silence_labels += [index for index, label in enumerate(labels) if label == delimiter]
-        ignored = {*self._tokenizer.all_special_tokens, delimiter, None}
+        blank = getattr(network.config, "blank_token_id", None)
+        if blank is None:
+            blank = network.config.pad_token_id or 0
+        delimiters = {getattr(self._tokenizer, "word_delimiter_token", None) or "|", " ", "▁"}
+        self._silence_labels = [blank]
+        self._silence_labels += [index for index, label in enumerate(labels) if label in delimiters]
+        ignored = {*self._tokenizer.all_special_tokens, *delimiters, labels[blank], None}
         self.units: Sequence[str] = [
             "",
             *("" if each in ignored else each.lower() for each in labels),
         ]
         self._is_upper_case = not any(label.islower() for label in set(labels) - ignored)
+        labels_by_unit = defaultdict(list)
+        for index, unit in enumerate(self.units[1:]):
+            labels_by_unit[unit].append(index)
+        self._case_variants = [
+            indices for unit, indices in labels_by_unit.items() if unit and len(indices) > 1
+        ]
 
     def create_speller(self) -> Callable[[Symbols], Spelling]:
         if 2 * sum(len(unit) > 1 for unit in self.units) < len(self.units):
@@ -84,6 +94,8 @@ class CtcModel:
         for samples, kept in add_block_context(sample_blocks, _CONTEXT_SAMPLES):
             samples = np.pad(samples, (0, max(0, _MIN_SAMPLES - len(samples))))
             logits = self._compute_logits(samples)
+            for variants in self._case_variants:  # "A" and "a" are the same sound.
+                logits[:, variants] = np.logaddexp.reduce(logits[:, variants], 1, keepdims=True)
             # Repeating the frames of a model with a longer stride leaves its label sequence as is.
             stride = FRAME_SHIFT * 2.0 ** round(np.log2(len(samples) / len(logits) / FRAME_SHIFT))
             frames = (np.arange(kept.start, kept.stop, FRAME_SHIFT) // stride).astype(np.int64)
