@@ -1,10 +1,10 @@
-"""The loops that numba compiles. The machine code is cached beside this file or per user."""
+"""The loops that numba compiles."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from uttprep.alignment.arrays import Floats, Integers
+from uttprep.alignment.compilation import compile_kernel
 
 IMPOSSIBLE = np.float32(-1e30)
 # Bits 0 and 1 of a backpointer are the number of states advanced, or _FROM_FILLER. At a word
@@ -14,7 +14,7 @@ _FILLER_ENTERED = 4
 _FILLER_SKIPPED_WORD = 8
 
 
-@numba.njit(cache=True)
+@compile_kernel
 def advance_viterbi(
     scores: Floats,
     columns: NDArray[np.uint32],
@@ -74,7 +74,7 @@ def advance_viterbi(
     return backpointers
 
 
-@numba.njit(cache=True)
+@compile_kernel
 def trace_viterbi(
     backpointers: NDArray[np.uint8],
     boundaries: Integers,
@@ -107,7 +107,7 @@ def trace_viterbi(
     return state
 
 
-@numba.njit(cache=True)
+@compile_kernel
 def decode_unit_loop(scores: Floats, transitions: Floats) -> Integers:
     """The best column for each frame when any unit may follow any other.
 
@@ -143,7 +143,7 @@ def decode_unit_loop(scores: Floats, transitions: Floats) -> Integers:
     return path
 
 
-@numba.njit(cache=True)
+@compile_kernel
 def find_increasing_subsequence(values: Integers) -> Integers:
     """The indices of a longest strictly increasing subsequence."""
     tails, parents = np.empty(len(values), np.int64), np.empty(len(values), np.int64)
@@ -163,7 +163,7 @@ def find_increasing_subsequence(values: Integers) -> Integers:
     return tails[:length]
 
 
-@numba.njit(cache=True)
+@compile_kernel
 def score_maximal_subarrays(values: Floats) -> Floats:
     """For each index, the sum of the maximal positive subarray that contains it, or 0."""
     sums = np.zeros(len(values), np.float32)
