@@ -7,11 +7,9 @@ Example: uttprep compute_vad --nj 4 data/train data/train_vad
 """
 
 import logging
-import os
 import sys
 from argparse import ArgumentTypeError, Namespace
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,20 +20,20 @@ from uttprep.cli.stage_options import add_stage_options, extract_options
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import format_count, format_option_name
-from uttprep.jobs.task import Job, Result
 from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
-from uttprep.stage.recordings import Recording, create_recording_tasks, create_sorted_lookup
 from uttprep.stage.runner import run_stage
-from uttprep.text.tags import has_audible_event
 from uttprep.vad.scp import parse_intervals
 from uttprep.vad.settings import DEFAULTS, METHODS, DetectorSettings
-from uttprep.workers.detection.request import DetectionRequest
-from uttprep.workers.detection.tasks import DetectionTask, merge_results, split_task
+from uttprep.workers.detection.tasks import (
+    GRAPH_FILENAME,
+    JobSettings,
+    create_tasks,
+    merge_results,
+    run_detection_job,
+)
 
 log = logging.getLogger("uttprep")
 
-# Jobs read the graph from the staging directory, so a node needs neither a cache nor a network.
-GRAPH_FILENAME = ".detector.onnx"
 ARK_FILENAME = "vad.ark"
 _IGNORED_OPTIONS = {
     "silero": ["energy_threshold"],
@@ -57,13 +55,6 @@ class VadOptions(NamedTuple):
     pad_end: float = DEFAULTS.pad_end
     channel: Channel | None = None
     format: str = "espnet"
-
-
-class JobSettings(NamedTuple):
-    detector: DetectorSettings
-    channel: Channel | None
-    model: Path | None
-    """Makes cached results depend on the content of the file."""
 
 
 DEFAULT_OPTIONS = VadOptions()
@@ -114,30 +105,6 @@ def compute_vad(
         execution=execution,
         reads_audio=True,
     )
-
-
-def create_tasks(data: DataDir, output: StageOutput, method: str) -> Iterator[DetectionTask]:
-    if method == "energy":  # Its threshold depends on the whole utterance, and it is fast.
-        yield from create_recording_tasks(data, output, lambda _: DetectionRequest())
-        return
-    get_transcript = create_sorted_lookup(data, "text")
-    job_count = output.execution.nj or os.process_cpu_count() or 1
-    recording_count = len(list(islice(stream_rows(data.get_path("wav.scp")), job_count)))
-    for task in create_recording_tasks(
-        data, output, lambda key: DetectionRequest(has_audible_event(get_transcript(key) or ""))
-    ):
-        yield from split_task(task, job_count // recording_count)
-
-
-def run_detection_job(
-    job: Job[JobSettings], recordings: Iterable[Recording[DetectionRequest]]
-) -> Iterator[Result]:
-    from uttprep.workers.detection.worker import detect_in_recordings
-
-    settings, channel, _ = job.settings
-    graph_path = job.staging_directory / GRAPH_FILENAME
-    graph = graph_path.read_bytes() if settings.method == "silero" else None
-    return detect_in_recordings(recordings, settings, channel, graph)
 
 
 def convert_to_kaldi_format(output: StageOutput) -> None:

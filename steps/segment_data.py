@@ -12,7 +12,6 @@ Example: uttprep segment_data --max-segment-duration 15 data/aligned data/segmen
 import logging
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,20 +21,20 @@ from uttprep.cli.stage_options import add_stage_options, extract_options
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import write_lines
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
-from uttprep.jobs.task import Job, Result
 from uttprep.segmentation.cuts import DurationLimits
 from uttprep.segmentation.options import (
     DEFAULT_MAX_SEGMENT_DURATION,
     add_delimiter_option,
     add_max_duration_option,
 )
-from uttprep.segmentation.segments import Segmenter, merge_intervals
+from uttprep.segmentation.segments import Segmenter
 from uttprep.segmentation.tables import EXCLUDED_FILENAME, SegmentWriter
 from uttprep.stage.durations import read_durations
 from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
-from uttprep.stage.recordings import Recording, create_recording_tasks, process_segments
+from uttprep.stage.recordings import create_recording_tasks
 from uttprep.stage.runner import run_stage
-from uttprep.vad.scp import format_intervals, load_intervals, parse_intervals
+from uttprep.vad.scp import parse_intervals
+from uttprep.workers.segmentation import cut_recordings
 
 log = logging.getLogger("uttprep")
 
@@ -100,29 +99,6 @@ def segment_data(
         reads_audio=True,
         uses_intervals=True,
     )
-
-
-def cut_recordings(
-    job: Job[DurationLimits], recordings: Iterable[Recording[str]]
-) -> Iterator[Result]:
-    from uttprep.segmentation.pauses import cut_at_pauses
-
-    for recording in recordings:
-        pieces, errors = process_segments(
-            recording,
-            lambda audio, segment, first, stop: cut_at_pauses(
-                audio,
-                first,
-                stop,
-                merge_intervals(
-                    load_intervals(segment.payload, audio.rate) if segment.payload else []
-                ),
-                job.settings,
-            ),
-        )
-        yield Result(
-            {"pieces": {key: format_intervals(each) for key, each in pieces.items()}}, errors
-        )
 
 
 def log_summary(segmenter: Segmenter, unaligned: list[str]) -> None:

@@ -10,16 +10,15 @@ Example: uttprep tokenize_text --lang fra --markup eot data/train data/train_tok
 import logging
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from uttprep.cli.command import Command
 from uttprep.cli.parser import Parser, parse_boolean
 from uttprep.cli.stage_options import add_stage_options, extract_options
 from uttprep.datadir.directory import DataDir
 from uttprep.errors import UsageError, format_count, format_truncated_list
-from uttprep.jobs.task import Job, Result, Task
+from uttprep.jobs.task import Task
 from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.text.markup_detection import MarkupDetector
@@ -34,7 +33,7 @@ from uttprep.workers.text_shards import (
     check_languages,
     merge_shards,
     read_shards,
-    tokenize_shard,
+    tokenize_shards,
     write_original_text,
 )
 
@@ -63,12 +62,6 @@ def add_options(parser: Parser) -> None:
         "--explain", metavar="SENTENCE", help="show each pass on a sentence; takes no SRC or DST"
     )
     add_stage_options(parser, jobs=True, on_error=True)
-
-
-def tokenize_shards(job: Job[dict[str, Any]], shards: Iterable[Shard]) -> Iterator[Result]:
-    tokenizers = TokenizerCache(job.settings)
-    for shard in shards:
-        yield tokenize_shard(shard, tokenizers, job.staging_directory)
 
 
 def tokenize_text(

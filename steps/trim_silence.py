@@ -13,7 +13,6 @@ import logging
 import sys
 from argparse import ArgumentTypeError, Namespace
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from uttprep.audio.channels import add_channel_option
@@ -24,11 +23,11 @@ from uttprep.cli.stage_options import add_stage_options, extract_options
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
-from uttprep.jobs.task import Job, Result
 from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
-from uttprep.stage.recordings import Recording, create_recording_tasks
+from uttprep.stage.recordings import create_recording_tasks
 from uttprep.stage.runner import run_stage
-from uttprep.trimming.options import GAIN_ROWS, TrimOptions, TrimRequest, TrimSettings
+from uttprep.trimming.options import GAIN_ROWS, TrimOptions, TrimSettings
+from uttprep.workers.trimming import trim_recordings
 from uttprep.workers.trimming.derived_files import keeps_scoring_timeline, update_derived_files
 from uttprep.workers.trimming.requests import RequestFactory, list_vad_arks
 
@@ -88,14 +87,6 @@ def write_trimmed_directory(source: DataDir, output: StageOutput, options: TrimO
         count = format_count(requests.missing_count, "utterance")
         log.warning(f"kept {count} untrimmed, for lack of a line in {requests.vad_path}")
     log_findings(output.staging_directory)
-
-
-def trim_recordings(
-    job: Job[TrimSettings], recordings: Iterable[Recording[TrimRequest]]
-) -> Iterator[Result]:
-    from uttprep.workers.trimming.trimmer import Trimmer
-
-    return map(Trimmer(job).trim_recording, recordings)
 
 
 def log_findings(directory: Path) -> None:

@@ -50,8 +50,11 @@ def run_tasks[Settings, Arguments](
 ) -> None:
     """Leave the result of each task, in order, in the staging directory."""
     staging_directory, destination = directories[:2]
+    path = Path(worker.__code__.co_filename).absolute()
+    module_name = path.stem if worker.__module__ == "__main__" else worker.__module__
     plan = JobPlan(
-        worker.__code__.co_filename,
+        str(path.parents[module_name.count(".") + (path.stem == "__init__")]),
+        module_name,
         worker.__name__,
         encode_json(settings).decode(),
         str(staging_directory),

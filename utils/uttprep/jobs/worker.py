@@ -7,12 +7,12 @@ tab and the arguments as JSON.
 import hashlib
 import json
 import os
-import runpy
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from importlib import import_module
 from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,7 +27,8 @@ _POLL_SECONDS = 0.5
 
 
 class JobPlan(NamedTuple):
-    worker_path: str
+    import_root: str
+    module_name: str
     function_name: str
     settings: str
     """As JSON."""
@@ -77,7 +78,9 @@ def _run_job(job_directory: Path, number: str) -> None:
         os._exit(1)
 
     threading.Thread(target=report_progress, args=[os.getppid()], daemon=True).start()
-    worker = runpy.run_path(plan.worker_path)[plan.function_name]
+    if plan.import_root not in sys.path:  # A user's own stage need not be installed.
+        sys.path.insert(0, plan.import_root)
+    worker = getattr(import_module(plan.module_name), plan.function_name)
     with (job_directory / f"{number}.tasks").open("rb") as lines:
         run_batches(worker, plan, lines, count_task)
 

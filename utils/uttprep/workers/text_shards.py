@@ -2,10 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import (
@@ -16,7 +16,7 @@ from uttprep.datadir.table import (
     write_lines,
 )
 from uttprep.errors import DataError, UsageError
-from uttprep.jobs.task import Result
+from uttprep.jobs.task import Job, Result
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_sorted_lookup
 from uttprep.text.language import are_compatible, load_language
@@ -93,7 +93,12 @@ def _copy_blocks(blocks: Iterator[Block], path: Path | None) -> Iterator[Block]:
             yield block
 
 
-def tokenize_shard(shard: Shard, tokenizers: TokenizerCache, staging_directory: Path) -> Result:
+def tokenize_shards(job: Job[dict[str, Any]], shards: Iterable[Shard]) -> Iterator[Result]:
+    tokenizers = TokenizerCache(job.settings)
+    return (_tokenize_shard(shard, tokenizers, job.staging_directory) for shard in shards)
+
+
+def _tokenize_shard(shard: Shard, tokenizers: TokenizerCache, staging_directory: Path) -> Result:
     """Write the shard's part of each table to a hidden subdirectory, for `merge_shards`."""
     errors: dict[str, str] = {}
     flags: dict[str, str] = {}

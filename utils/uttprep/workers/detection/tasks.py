@@ -1,20 +1,66 @@
 """Divides long recordings among the jobs of compute_vad, and merges their results."""
 
+import os
 from collections.abc import Container, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
+from pathlib import Path
+from typing import NamedTuple
 
+from uttprep.audio.channels import Channel
+from uttprep.datadir.directory import DataDir
 from uttprep.datadir.scp import parse_scp_entry
-from uttprep.jobs.task import Result, Task
-from uttprep.stage.recordings import Recording, UtteranceSegment
+from uttprep.datadir.table import stream_rows
+from uttprep.jobs.task import Job, Result, Task
+from uttprep.stage.output import StageOutput
+from uttprep.stage.recordings import (
+    Recording,
+    UtteranceSegment,
+    create_recording_tasks,
+    create_sorted_lookup,
+)
+from uttprep.text.tags import has_audible_event
 from uttprep.vad.settings import DetectorSettings
 from uttprep.workers.detection.request import PARTS_TABLE, DetectionRequest
 
+# Jobs read the graph from the staging directory, so a node needs neither a cache nor a network.
+GRAPH_FILENAME = ".detector.onnx"
 _PART_SECONDS = 400
 _MAX_PARTS = 256
 _SEEKABLE_EXTENSIONS = (".wav", ".flac", ".sph", ".aif", ".aiff", ".w64", ".rf64")
 
 
 type DetectionTask = Task[Recording[DetectionRequest]]
+
+
+class JobSettings(NamedTuple):
+    detector: DetectorSettings
+    channel: Channel | None
+    model: Path | None
+    """Makes cached results depend on the content of the file."""
+
+
+def create_tasks(data: DataDir, output: StageOutput, method: str) -> Iterator[DetectionTask]:
+    if method == "energy":  # Its threshold depends on the whole utterance, and it is fast.
+        yield from create_recording_tasks(data, output, lambda _: DetectionRequest())
+        return
+    get_transcript = create_sorted_lookup(data, "text")
+    job_count = output.execution.nj or os.process_cpu_count() or 1
+    recording_count = len(list(islice(stream_rows(data.get_path("wav.scp")), job_count)))
+    for task in create_recording_tasks(
+        data, output, lambda key: DetectionRequest(has_audible_event(get_transcript(key) or ""))
+    ):
+        yield from split_task(task, job_count // recording_count)
+
+
+def run_detection_job(
+    job: Job[JobSettings], recordings: Iterable[Recording[DetectionRequest]]
+) -> Iterator[Result]:
+    from uttprep.workers.detection.worker import detect_in_recordings
+
+    settings, channel, _ = job.settings
+    graph_path = job.staging_directory / GRAPH_FILENAME
+    graph = graph_path.read_bytes() if settings.method == "silero" else None
+    return detect_in_recordings(recordings, settings, channel, graph)
 
 
 def split_task(task: DetectionTask, max_sequential_parts: int) -> Iterator[DetectionTask]:
