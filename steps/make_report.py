@@ -48,7 +48,7 @@ def make_report(out: str | Path, show: Sequence[str] = ()) -> None:
             )
     report = run.directory / "report.html"
     with lock_directory(report):
-        digest = hash_inputs(run, [hash_code(Path(__file__)), *show])
+        digest = hash_inputs(run, [hash_code(), *show])
         if is_up_to_date(report, digest):
             log.info(f"skipped, as {report} is up to date")
             return

@@ -1,33 +1,43 @@
 import shutil
+import subprocess
+import sys
 
 import pytest
 
+from helpers import load_table, make_directory
 from uttprep.stage import code_digest
 
-STAGES = ["prepare_corpus", "tokenize_text", "compute_vad", "trim_silence"]
+STDIN_STAGE = """
+from uttprep import DataDir
+from uttprep.stage.runner import run_stage
+run_stage("mine", None, "dst", lambda output: output.write_table("text", {"a": %r}), DataDir("src"))
+"""
 
 
 @pytest.mark.parametrize(
-    ("changed_file", "expected"),
+    ("name", "is_code"),
     [
-        ("text/languages/eng.toml", ["tokenize_text"]),
-        ("vad/graph.py", ["compute_vad"]),
-        ("trimming/rendering.py", ["trim_silence"]),
-        ("report/templates/report.html", []),
-        ("importers/formats/librispeech.py", ["prepare_corpus"]),
-        ("datadir/table.py", STAGES),
+        ("uttprep/text/languages/eng.toml", True),
+        ("uttprep/steps/compute_vad.py", True),
+        ("numpy-99.dist-info", True),
+        ("unrelated-1.dist-info", False),
+        ("uttprep/__pycache__/errors.pyc", False),
     ],
 )
-def test_a_file_invalidates_only_the_stages_that_use_it(
-    changed_file, expected, tmp_path, monkeypatch
-):
-    package = shutil.copytree(code_digest._PACKAGE, tmp_path / "uttprep")
-    monkeypatch.setattr(code_digest, "_PACKAGE", package)
-
-    def hash_stages():
-        return {name: code_digest.hash_code(next(package.glob(f"*/{name}.py"))) for name in STAGES}
-
-    before = hash_stages()
-    with (package / changed_file).open("a") as file:
+def test_digest_covers_package_and_library_versions(name, is_code, tmp_path, monkeypatch):
+    expected = code_digest.hash_code()
+    package = shutil.copytree(code_digest.PACKAGE_DIRECTORY, tmp_path / "uttprep")
+    monkeypatch.setattr(code_digest, "PACKAGE_DIRECTORY", package)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    with (tmp_path / name).open("a") as file:
         file.write("\n")
-    assert [name for name, digest in hash_stages().items() if digest != before[name]] == expected
+    assert (code_digest.hash_code() != expected) == is_code
+
+
+def test_stage_on_stdin_runs_and_is_rebuilt_when_it_changes(tmp_path):
+    make_directory(tmp_path / "src", {"text": "a x\n"})
+    for text in "one", "two":
+        script = STDIN_STAGE % text
+        subprocess.run([sys.executable, "-"], input=script, text=True, cwd=tmp_path, check=True)
+        assert load_table(tmp_path / "dst/text") == {"a": text}

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,9 +24,7 @@ from uttprep.stage.changes import build_manifest, find_changes
 from uttprep.stage.code_digest import hash_code
 from uttprep.stage.edited_audio import update_durations
 from uttprep.stage.edits import preserve_edits
-from uttprep.stage.fingerprint import (
-    list_entry_paths,
-)
+from uttprep.stage.fingerprint import list_entry_paths
 from uttprep.stage.inputs import StageInputs
 from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
 from uttprep.stage.record import Record, read_record, write_record
@@ -73,7 +70,7 @@ def run_stage(
         )
     values = (options._asdict() if options else {}) | {"on_error": execution.on_error}
     inputs = StageInputs(command, values, target, source, reads_audio, watch)
-    code = hash_code(sys._getframe(1).f_code.co_filename)  # The caller is the stage.
+    code = hash_code(build)
 
     with open_workspace(target) as workspace:
         old = _read_replaceable_record(target, command)
