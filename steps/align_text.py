@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uttprep.alignment.mismatch import MISMATCH_FLAG, compute_flag_threshold
+from uttprep.audio.channels import Channel, add_channel_option
 from uttprep.cli.command import Command
 from uttprep.cli.parser import Parser, parse_boolean
 from uttprep.cli.stage_options import add_stage_options, extract_options
@@ -62,6 +63,7 @@ class AlignOptions(NamedTuple):
     textgrid: bool = False
     only_long: bool = False
     max_segment_duration: float = DEFAULT_MAX_SEGMENT_DURATION
+    channel: Channel | None = None
 
 
 DEFAULT_OPTIONS = AlignOptions()
@@ -204,6 +206,7 @@ def add_options(parser: Parser) -> None:
         help="align only the utterances over --max-segment-duration, as segment_data requires",
     )
     add_max_duration_option(parser)
+    add_channel_option(parser)
     add_stage_options(parser, jobs=True, on_error=True)
 
 

@@ -83,7 +83,7 @@ def compute_vad(
             if settings.method == "silero":
                 graph_path.write_bytes(load_optimized_graph(settings.model))
 
-        job_settings = JobSettings(settings, options.channel, settings.model)
+        job_settings = JobSettings(settings, settings.model)
         tasks = create_tasks(data, output, settings.method)
         stored = output.run_jobs(run_detection_job, job_settings, tasks, write_graph)
         results = merge_results(stored, settings, output.failed)

@@ -15,6 +15,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import NamedTuple
 
+from uttprep.audio.channels import Channel, add_channel_option
 from uttprep.cli.command import Command
 from uttprep.cli.parser import Parser, parse_non_negative
 from uttprep.cli.stage_options import add_stage_options, extract_options
@@ -43,6 +44,7 @@ class SegmentOptions(NamedTuple):
     max_segment_duration: float = DEFAULT_MAX_SEGMENT_DURATION
     min_segment_duration: float = 2.0
     delimiter: str = " "
+    channel: Channel | None = None
 
 
 DEFAULT_OPTIONS = SegmentOptions()
@@ -143,6 +145,7 @@ def add_options(parser: Parser) -> None:
         help="a shorter utterance is joined to a neighbour where possible; 0 joins none",
     )
     add_delimiter_option(parser)
+    add_channel_option(parser)
     add_stage_options(parser, jobs=True, on_error=True)
     parser.checks.append(check_limits)
 

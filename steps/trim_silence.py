@@ -73,9 +73,7 @@ def trim_silence(
 
 def write_trimmed_directory(source: DataDir, output: StageOutput, options: TrimOptions) -> None:
     converts_recordings = options.mode == "none" and keeps_scoring_timeline(source)
-    settings = TrimSettings(
-        options.mode, options.audio_format, options.fs, options.channel, converts_recordings
-    )
+    settings = TrimSettings(options.mode, options.audio_format, options.fs, converts_recordings)
     requests = RequestFactory(source, options, converts_recordings)
     tasks = create_recording_tasks(source, output, requests.create_request)
     results = output.run_jobs(trim_recordings, settings, tasks)

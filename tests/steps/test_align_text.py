@@ -121,6 +121,15 @@ def test_channel_sample_rate_segment_and_faked_text_are_honoured(saved_model, tm
     assert load_table(tmp_path / "dst/flags.alignment") == {}
 
 
+def test_channel_option_selects_the_aligned_channel(saved_model, tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.c_[UNSEEN.samples[::-1], UNSEEN.samples / 4], RATE)
+    files = {"wav.scp": f"a {tmp_path / 'a.wav'}\n", "text": f"a {' '.join(UNSEEN.words)}\n"}
+    source, model = make_directory(tmp_path / "src", files), saved_model.acoustic_model
+    run_uttprep("align_text", "--channel", 1, "--acoustic-model", model, source, tmp_path / "dst")
+    assert np.abs(read_times(tmp_path / "dst", "a") - UNSEEN.times).max() < 0.06
+    assert load_table(tmp_path / "dst/flags.alignment") == {}
+
+
 def test_lexicon_phones_replace_letters_that_say_nothing(tmp_path):
     words = sorted({word for each in SENTENCES.values() for word in each.words})
     lexicon = "".join(f"w{index} {' '.join(word.upper())}\n" for index, word in enumerate(words))

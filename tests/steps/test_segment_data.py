@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import soundfile
 
 from helpers import load_table, make_directory, read_all_files, run_uttprep
 from synthetic_speech import (
@@ -35,6 +36,16 @@ def test_untranscribed_audio_is_cut_outside_words_where_vad_shows_no_pause(tmp_p
     assert all(left[1] == right[0] for left, right in pairwise(bounds))
     assert all(2 <= end - start <= 10 for start, end in bounds)
     assert not any(first < end < last for _, end in bounds for first, last in speech.times)
+
+
+def test_channel_option_selects_the_channel_whose_pauses_are_cut(tmp_path):
+    speech = concatenate_speech([synthesize_sentence(seed) for seed in range(10)])
+    soundfile.write(tmp_path / "a.wav", np.c_[speech.samples[::-1], speech.samples / 20], RATE)
+    source = make_directory(tmp_path / "src", {"wav.scp": f"a {tmp_path / 'a.wav'}\n"})
+    run_uttprep("segment_data", "--channel=1", "--max-segment-duration=6", source, tmp_path / "dst")
+    ends = [end for _, end in read_bounds(tmp_path / "dst")]
+    assert len(ends) > 3
+    assert not any(first < end < last for end in ends for first, last in speech.times)
 
 
 def test_long_pauses_are_excluded_and_each_segment_has_its_own_rows(tmp_path):

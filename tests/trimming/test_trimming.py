@@ -36,10 +36,10 @@ def slice_samples(samples, rate, intervals):
 def trim_file(directory, content, intervals, audio_format="wav", channel=None, rate=None):
     """The rows of the second of two utterances, so that an ark entry has a predecessor."""
     (directory / "in").write_bytes(content)
-    job = Job(TrimSettings("all", audio_format, rate, channel), directory, directory, "job")
+    job = Job(TrimSettings("all", audio_format, rate), directory, directory, "job")
     segments = [
-        UtteranceSegment("before", 0, 0.01, None, TrimRequest()),
-        UtteranceSegment("utt", 0, -1, None, TrimRequest(intervals)),
+        UtteranceSegment("before", 0, 0.01, channel, TrimRequest()),
+        UtteranceSegment("utt", 0, -1, channel, TrimRequest(intervals)),
     ]
     result = Trimmer(job).trim_recording(Recording("r", str(directory / "in"), segments))
     if result.errors:

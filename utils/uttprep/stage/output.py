@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from uttprep.audio.channels import Channel
 from uttprep.datadir.size import Size
 from uttprep.datadir.table import format_rows, write_lines, write_table
 from uttprep.errors import DataError, format_count, format_truncated_list
@@ -37,12 +38,15 @@ class StageOutput:
         execution: ExecutionOptions,
         code_digest: str,
         option_file_digests: Mapping[str, str],
+        channel: Channel | None,
     ) -> None:
         self.staging_directory = directories.staging_directory
         """Where files are written until DST is published."""
         self.destination = directories.destination
         """The absolute path of DST."""
         self.execution = execution
+        self.channel = channel
+        """The --channel of the stage, which `create_recording_tasks` applies."""
         self.dropped: dict[str, str] = {}
         self.omitted: dict[str, str] = {}
         self.seconds_read: float | None = None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from uttprep.audio.channels import Channel
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError
@@ -25,7 +26,8 @@ class UtteranceSegment[Payload](NamedTuple):
     start: float
     end: float
     """-1 is the end of the recording."""
-    channel: int | None
+    channel: Channel | None
+    """Its own channel, from utt2channel or `segments`, or else the value of --channel."""
     payload: Payload
     """Stage-specific data, such as speech intervals or a transcript."""
 
@@ -79,13 +81,13 @@ def create_recording_tasks[Payload](
     `get_payload` receives utterance ids in sorted order. An utterance fails if it has no audio, or
     if `get_payload` raises DataError.
     """
-
     channels = source.channels
 
     def create_segment(key: str, start: float, end: float) -> Iterator[UtteranceSegment[Payload]]:
         try:
             if key not in skip:
-                yield UtteranceSegment(key, start, end, channels.get(key), get_payload(key))
+                channel = channels.get(key, output.channel)
+                yield UtteranceSegment(key, start, end, channel, get_payload(key))
         except DataError as error:
             output.fail_utterance(key, str(error))
 

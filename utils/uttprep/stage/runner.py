@@ -68,7 +68,8 @@ def run_stage(
             f"DST {destination} is a mount point, which cannot be replaced atomically. "
             "Choose a directory inside it."
         )
-    values = (options._asdict() if options else {}) | {"on_error": execution.on_error}
+    values: dict[str, Any] = options._asdict() if options else {}
+    values["on_error"] = execution.on_error
     inputs = StageInputs(command, values, target, source, reads_audio, watch)
     code = hash_code(build)
 
@@ -96,7 +97,9 @@ def run_stage(
         staging_directory = workspace.staging_directory
         attempts = workspace.list_previous_attempts()
         directories = BuildDirectories(staging_directory, target, set(edited), attempts)
-        output = StageOutput(directories, execution, code, inputs.option_file_digests)
+        output = StageOutput(
+            directories, execution, code, inputs.option_file_digests, values.get("channel")
+        )
         with _capture_warnings() as warnings:
             build(output)
         output.raise_if_failed()

@@ -24,7 +24,6 @@ class TrimSettings(NamedTuple):
     mode: str = "all"
     audio_format: str = "wav"
     fs: int | None = None
-    channel: Channel | None = None
     converts_recordings: bool = False
     """Whether `--mode none` writes whole recordings and `segments`, instead of utterances."""
 

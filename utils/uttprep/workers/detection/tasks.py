@@ -6,7 +6,6 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from uttprep.audio.channels import Channel
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.scp import parse_scp_entry
 from uttprep.datadir.table import stream_rows
@@ -34,7 +33,6 @@ type DetectionTask = Task[Recording[DetectionRequest]]
 
 class JobSettings(NamedTuple):
     detector: DetectorSettings
-    channel: Channel | None
     model: Path | None
     """Makes cached results depend on the content of the file."""
 
@@ -57,10 +55,10 @@ def run_detection_job(
 ) -> Iterator[Result]:
     from uttprep.workers.detection.worker import detect_in_recordings
 
-    settings, channel, _ = job.settings
+    settings = job.settings.detector
     graph_path = job.staging_directory / GRAPH_FILENAME
     graph = graph_path.read_bytes() if settings.method == "silero" else None
-    return detect_in_recordings(recordings, settings, channel, graph)
+    return detect_in_recordings(recordings, settings, graph)
 
 
 def split_task(task: DetectionTask, max_sequential_parts: int) -> Iterator[DetectionTask]:

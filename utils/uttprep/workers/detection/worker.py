@@ -6,7 +6,6 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from uttprep.audio.channels import Channel
 from uttprep.audio.samples import Audio
 from uttprep.jobs.task import Result
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
@@ -50,7 +49,6 @@ class _Submission(NamedTuple):
 def detect_in_recordings(
     recordings: Iterable[Recording[DetectionRequest]],
     settings: DetectorSettings,
-    channel: Channel | None,
     graph: bytes | None,
 ) -> Iterator[Result]:
     """Yield one result per recording. `graph` is None for the energy method."""
@@ -59,7 +57,7 @@ def detect_in_recordings(
     def submit_segment(
         audio: Audio, segment: UtteranceSegment[DetectionRequest], start: int, stop: int
     ) -> _Submission:
-        audio, request = audio.select_channel(channel), segment.payload
+        request = segment.payload
         espnet_stop = stop if segment.end == -1 else min(int(segment.end * audio.rate), stop)
         sample_counts = (
             stop - start,

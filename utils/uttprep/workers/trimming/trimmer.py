@@ -43,7 +43,6 @@ class Trimmer:
     def _trim_utterance(self, audio: Audio, segment: _Segment, offset: int, stop: int) -> float:
         """Add the utterance's rows, and return its untrimmed duration."""
         settings, key, length = self._settings, segment.utterance_id, stop - offset
-        audio = audio.select_channel(segment.channel).select_channel(settings.channel)
         ranges = _find_speech_ranges(segment, audio.rate, offset, stop)
         has_speech = bool(ranges) or segment.payload.intervals is None
         ranges = ranges or [(0, length)]
@@ -99,7 +98,7 @@ class Trimmer:
                 self._converted_frames = self._write_audio(name, segment.payload.stem, stream)
             first, stop = (round(frame * rate / audio.rate) for frame in (first, stop))
             stop = min(max(stop, first + 1), self._converted_frames)
-        elif segment.channel is not None:
+        elif isinstance(segment.channel, int):
             channel_field = f" {segment.channel}"  # Kaldi reads this, and not utt2channel.
         times = f"{format_frame_time(first, rate)} {format_frame_time(stop, rate)}"
         self._rows["segments"][segment.utterance_id] = f"{name} {times}{channel_field}"
