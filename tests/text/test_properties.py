@@ -122,7 +122,7 @@ def test_chunk_fast_paths_agree_with_passes(lang, vocab, chunk):
 
 def test_lines_that_skip_cleaning_and_markup_need_neither():
     instance = tokenizer("eng")
-    inert = list(filterfalse(instance._active_characters.search, map(chr, range(0x10000))))
+    inert = list(filterfalse(instance._find_active_character, map(chr, range(0x10000))))
     for line in "".join(inert), "".join(reversed(inert)), "a".join(inert), "क".join(inert):
         assert instance._parse_markup(line) == (line, line, False)
 

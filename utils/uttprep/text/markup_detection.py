@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import compress, count
 
 from uttprep.errors import DataError, format_count
-from uttprep.text.character_search import CharacterSearch
 
 _MAX_MARKUP_RATIO = 0.01
 _LOWER = "[a-zß-öø-ÿœā-žа-яα-ω]"
@@ -18,7 +18,7 @@ _INSIDE_WORD = re.compile(
     rf"[(\[](?:(?<={_LOWER}.)|(?<=\b[A-Z].)|(?={_LETTER}+[)\]]{_LOWER}))"
     rf"({_LOWER}{{1,2}}|{_SUFFIXES}|[A-Z](?=.{_LOWER}))[)\]]"
 )
-_MAY_BE_MARKUP = CharacterSearch(r"[(\[{<=$@_]")
+_MAY_BE_MARKUP = re.compile(r"[(\[{<=$@_]")
 _EOT_CONSTRUCT = re.compile(
     rf"\((?!{_SUFFIX})"
     rf"(?:(?<={_LOWER}\(){_LOWER}{{1,4}}\)|(?!s\)he|re\)){_LOWER}{{1,4}}\){_LOWER})"
@@ -64,7 +64,7 @@ class MarkupDetector:
 
     def add_lines(self, lines: list[str], get_label: Callable[[int], str]) -> None:
         self._line_count += len(lines)
-        for index in _MAY_BE_MARKUP.find_line_indices(lines):
+        for index in compress(count(), map(_MAY_BE_MARKUP.search, lines)):
             line = lines[index]
             if found := find_markup(line):
                 markup, start = found[0], max(0, found[1].start() - 60)

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Set
 from itertools import takewhile
 
-from uttprep.text.character_search import CharacterSearch
 from uttprep.text.orthography import Orthography
 from uttprep.text.placeholders import BREAK, LINE_END, RESERVED, VERBATIM
 from uttprep.text.scripts import JOINERS, MARKS, PRIVATE_USE, is_mark
@@ -38,8 +37,8 @@ class PunctuationSplitter:
         self.final_marks = frozenset(_SENTENCE_PUNCTUATION) - set(orthography.attached)
         """The marks that, after the last letter of a token, always become a break."""
         ignored = _SENTENCE_PUNCTUATION + ("" if "'" in orthography.attached else "'-")
-        unusual = CharacterSearch(rf"[^{_WORD_CHARACTERS}\s\ue200\ue201{ignored}]")
-        self._find_unusual = unusual.find_characters
+        unusual = re.compile(rf"[^{_WORD_CHARACTERS}\s\ue200\ue201{ignored}]")
+        self._find_unusual = unusual.findall
 
     def split_text(self, text: str) -> str:
         text = protect_number_separators(text)

@@ -3,13 +3,13 @@
 import re
 import string
 from collections.abc import Callable, Iterable
+from itertools import compress, count
 from os import PathLike
 from typing import NamedTuple
 
 from uttprep.errors import DataError
 from uttprep.filesystem.text import read_text
 from uttprep.text.casing import CaseMapper
-from uttprep.text.character_search import CharacterSearch
 from uttprep.text.choices import check_options
 from uttprep.text.clean import clean_text
 from uttprep.text.corpus_markup import parse_sphinx, parse_switchboard
@@ -118,7 +118,7 @@ class Tokenizer:
             keep_tokens or (), markup, entries, removes_tags=self._removes_tags
         )
         self._words = WordProtector(lexicon, entries, apply_case if case else None)
-        self._active_characters = CharacterSearch(self._build_activity_pattern())
+        self._find_active_character = re.compile(self._build_activity_pattern()).search
 
         self._verbalizer = Verbalizer(self.language, entries)
         self._has_late_tags = bool(entries or self._tags.initials)
@@ -148,7 +148,7 @@ class Tokenizer:
     def tokenize(self, line: str, *, faked: bool = False) -> list[str]:
         """The tokens in standard spelling, or as they were pronounced."""
         text = line.replace("’", "'")
-        if self._active_characters.search(text) or len(line) > MAX_LINE_CHARACTERS:
+        if self._find_active_character(text) or len(line) > MAX_LINE_CHARACTERS:
             standard, pronounced, _ = self._parse_markup(line)
             text = pronounced if faked else standard
         text = self._verbalizer.verbalize(text)
@@ -172,7 +172,7 @@ class Tokenizer:
         has_long_line = max(map(len, lines), default=0) > MAX_LINE_CHARACTERS
         indices: Iterable[int] = range(len(lines))
         if self._markup == "plain" and not has_long_line:
-            indices = list(self._active_characters.find_line_indices(texts))
+            indices = list(compress(count(), map(self._find_active_character, texts)))
         for index in indices:
             try:
                 texts[index], faked, is_unclosed = self._parse_markup(lines[index])

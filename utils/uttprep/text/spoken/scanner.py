@@ -4,10 +4,9 @@ import re
 from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, compress, count
 from typing import Any
 
-from uttprep.text.character_search import CharacterSearch
 from uttprep.text.spoken.grammar import Grammar
 from uttprep.text.spoken.number_words import NumberSpeller
 from uttprep.text.spoken.numerals import NON_ASCII_NUMERALS, normalize_numerals
@@ -58,7 +57,7 @@ class LineScanner:
         initials = re.escape(
             "".join(sign.strip()[0] for sign in [*config["symbols"], *self._standalone_signs])
         )
-        self._numeral_or_symbol = CharacterSearch(f"[0-9{NON_ASCII_NUMERALS}{initials}@]")
+        self._numeral_or_symbol = re.compile(f"[0-9{NON_ASCII_NUMERALS}{initials}@]")
         self._find_symbol_trigger = re.compile(f"[{initials}]").search
         self._word_rules = load_rules(config["word_rules"], self._grammar, ignore_case=False)
         self._find_word_trigger = re.compile(self._build_word_trigger_pattern(), re.M).search
@@ -80,7 +79,7 @@ class LineScanner:
         """Equal to `verbalize` on each line, which changes no line that lacks every trigger."""
         text = " " + "\n ".join(lines)
         ends = list(accumulate([len(line) + 2 for line in lines]))
-        indices = set(self._numeral_or_symbol.find_line_indices(lines))
+        indices = set(compress(count(), map(self._numeral_or_symbol.search, lines)))
         for find_trigger in self._find_word_trigger, _find_www:
             start = 0
             while trigger := find_trigger(text, start):
