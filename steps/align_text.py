@@ -13,30 +13,23 @@ Example: uttprep align_text data/train_tok data/train_aligned
 import logging
 import math
 import shutil
-import sys
-from argparse import Namespace
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
 
 from uttprep.alignment.mismatch import MISMATCH_FLAG, compute_flag_threshold
-from uttprep.audio.channels import Channel, add_channel_option
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser, parse_boolean
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.audio.channels import ChannelOption
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import stream_rows, write_lines
 from uttprep.errors import DataError, format_count
 from uttprep.jobs.task import Result, Task
-from uttprep.segmentation.options import (
-    DEFAULT_MAX_SEGMENT_DURATION,
-    add_delimiter_option,
-    add_max_duration_option,
-)
+from uttprep.options import Delimiter, Destination, JobOptions, Source, Syntax, Vocab
+from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
 from uttprep.stage.durations import read_durations
 from uttprep.stage.fingerprint import hash_file, hash_strings, stat_file
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import Recording, create_recording_tasks, create_sorted_lookup
 from uttprep.stage.runner import run_stage
 from uttprep.workers.alignment import (
@@ -54,29 +47,32 @@ log = logging.getLogger("uttprep")
 MIN_JOB_SECONDS, MIN_CTC_JOB_SECONDS = 2000, 300
 
 
-class AlignOptions(NamedTuple):
-    acoustic_model: Path | str | None = None
+def parse_model_name(text: str) -> Path | str:
     """A Path is an acoustic_model.npz, and a str the name or directory of a Hugging Face model."""
-    device: str = "cpu"
-    vocab: Path | None = None
-    delimiter: str = " "
-    textgrid: bool = False
-    only_long: bool = False
-    max_segment_duration: float = DEFAULT_MAX_SEGMENT_DURATION
-    channel: Channel | None = None
+    return Path(text) if text.lower().endswith(".npz") or Path(text).is_file() else text
 
 
-DEFAULT_OPTIONS = AlignOptions()
+class AlignOptions(JobOptions):
+    acoustic_model: Annotated[
+        Path | str | None,
+        "skip training: an acoustic_model.npz or, with the ctc extra, the name or directory of a "
+        "Hugging Face CTC model",
+        Syntax("FILE|NAME", parse_model_name),
+    ] = None
+    device: Annotated[str, "the torch device of a CTC model, such as cuda"] = "cpu"
+    vocab: Vocab = None
+    delimiter: Delimiter = " "
+    textgrid: Annotated[bool, "also write DST/textgrid/RECORDING.TextGrid"] = False
+    only_long: Annotated[
+        bool, "align only the utterances over --max-segment-duration, as segment_data requires"
+    ] = False
+    max_segment_duration: MaxSegmentDuration = DEFAULT_MAX_SEGMENT_DURATION
+    channel: ChannelOption = None
 
 
-def align_text(
-    source: str | Path,
-    destination: str | Path,
-    options: AlignOptions = DEFAULT_OPTIONS,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
-    """Write `destination`: the data directory `source` with ctm and mismatch scores."""
-    data = DataDir(source, needs=[] if options.only_long else ["wav.scp", "text"])
+@command(AlignOptions)
+def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
+    data = DataDir(src, needs=[] if options.only_long else ["wav.scp", "text"])
     ctc_model = options.acoustic_model if isinstance(options.acoustic_model, str) else None
     model_files = sorted(Path(ctc_model).glob("*")) if ctc_model else []
 
@@ -102,8 +98,9 @@ def align_text(
         from uttprep.alignment.pronunciation import is_japanese
 
         sample = "".join(text[:200] for _, text in islice(stream_rows(data.path / "text"), 1000))
+        vocab = Path(options.vocab) if options.vocab else None
         settings = AlignerSettings(
-            "", ctc_model, options.device, options.vocab, options.delimiter, is_japanese(sample)
+            "", ctc_model, options.device, vocab, options.delimiter, is_japanese(sample)
         )
         model_path = output.staging_directory / MODEL_FILENAME
         if isinstance(options.acoustic_model, Path):
@@ -114,13 +111,9 @@ def align_text(
         elif not ctc_model:
             train_acoustic_model((task.arguments for task in create_tasks()), settings, output)
         digest = hash_strings(map(stat_file, model_files)) if ctc_model else hash_file(model_path)
-        weight = (
-            math.inf
-            if options.device != "cpu"
-            else MIN_CTC_JOB_SECONDS
-            if ctc_model
-            else MIN_JOB_SECONDS
-        )
+        weight: float = MIN_CTC_JOB_SECONDS if ctc_model else MIN_JOB_SECONDS
+        if options.device != "cpu":
+            weight = math.inf
         settings = settings._replace(model_digest=digest)
         results = output.run_jobs(
             align_recordings, settings, create_tasks(skipped), min_job_weight=weight
@@ -135,13 +128,12 @@ def align_text(
             staging = output.staging_directory
             write_textgrids(data, staging / "ctm", durations, staging / "textgrid")
 
-    run_stage(
-        COMMAND.name,
+    return run_stage(
+        "align_text",
         options,
-        destination,
+        dst,
         build_output,
         data,
-        execution=execution,
         reads_audio=True,
         uses_intervals=True,
         watch=model_files,
@@ -175,47 +167,5 @@ def write_alignments(results: Iterable[Result], output: StageOutput) -> None:
     )
 
 
-def parse_model_name(text: str) -> Path | str:
-    return Path(text) if text.lower().endswith(".npz") or Path(text).is_file() else text
-
-
-def add_options(parser: Parser) -> None:
-    add = parser.add_argument
-    add("src", help="data directory to read")
-    add("dst", help="data directory to write")
-    add(
-        "--acoustic-model",
-        type=parse_model_name,
-        metavar="FILE|NAME",
-        help="skip training: an acoustic_model.npz or, with the ctc extra, the name or directory "
-        "of a Hugging Face CTC model",
-    )
-    add("--device", default="cpu", help="the torch device of a CTC model, such as cuda")
-    add("--vocab", type=Path, metavar="FILE", help="a word list, a lexicon.txt or a words.txt")
-    add_delimiter_option(parser)
-    add(
-        "--textgrid",
-        type=parse_boolean,
-        default=False,
-        help="also write DST/textgrid/RECORDING.TextGrid",
-    )
-    add(
-        "--only-long",
-        type=parse_boolean,
-        default=False,
-        help="align only the utterances over --max-segment-duration, as segment_data requires",
-    )
-    add_max_duration_option(parser)
-    add_channel_option(parser)
-    add_stage_options(parser, jobs=True, on_error=True)
-
-
-def run_command(args: Namespace) -> None:
-    options = extract_options(AlignOptions, args)
-    align_text(args.src, args.dst, options, extract_options(ExecutionOptions, args))
-
-
-COMMAND = Command("align_text", __doc__, add_options, run_command)
-
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(align_text.main())

@@ -10,28 +10,20 @@ Example: uttprep segment_data --max-segment-duration 15 data/aligned data/segmen
 """
 
 import logging
-import sys
-from argparse import Namespace
-from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
 
-from uttprep.audio.channels import Channel, add_channel_option
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser, parse_non_negative
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.audio.channels import ChannelOption
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import write_lines
-from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
+from uttprep.errors import DataError, format_count, format_truncated_list
+from uttprep.options import Delimiter, Destination, JobOptions, Seconds, Source
 from uttprep.segmentation.cuts import DurationLimits
-from uttprep.segmentation.options import (
-    DEFAULT_MAX_SEGMENT_DURATION,
-    add_delimiter_option,
-    add_max_duration_option,
-)
+from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
 from uttprep.segmentation.segments import Segmenter
 from uttprep.segmentation.tables import EXCLUDED_FILENAME, SegmentWriter
 from uttprep.stage.durations import read_durations
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_recording_tasks
 from uttprep.stage.runner import run_stage
 from uttprep.vad.scp import parse_intervals
@@ -40,25 +32,21 @@ from uttprep.workers.segmentation import cut_recordings
 log = logging.getLogger("uttprep")
 
 
-class SegmentOptions(NamedTuple):
-    max_segment_duration: float = DEFAULT_MAX_SEGMENT_DURATION
-    min_segment_duration: float = 2.0
-    delimiter: str = " "
-    channel: Channel | None = None
+class SegmentOptions(JobOptions):
+    max_segment_duration: MaxSegmentDuration = DEFAULT_MAX_SEGMENT_DURATION
+    min_segment_duration: Annotated[
+        Seconds, "a shorter utterance is joined to a neighbour where possible; 0 joins none"
+    ] = 2.0
+    delimiter: Delimiter = " "
+    channel: ChannelOption = None
+
+    def check_conflicts(self) -> None:
+        self.check_range("segment_duration")
 
 
-DEFAULT_OPTIONS = SegmentOptions()
-
-
-def segment_data(
-    source: str | Path,
-    destination: str | Path,
-    options: SegmentOptions = DEFAULT_OPTIONS,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
-    """Write `destination`: the data directory `source` with utterances of bounded duration."""
-    check_limits(options)
-    data = DataDir(source, needs=["wav.scp"])
+@command(SegmentOptions)
+def segment_data(src: Source, dst: Destination, options: SegmentOptions) -> DataDir:
+    data = DataDir(src, needs=["wav.scp"])
     limits = DurationLimits(options.min_segment_duration, options.max_segment_duration)
 
     def build_output(output: StageOutput) -> None:
@@ -91,15 +79,8 @@ def segment_data(
         write_lines(output.staging_directory / EXCLUDED_FILENAME, excluded)
         log_summary(segmenter, unaligned)
 
-    run_stage(
-        COMMAND.name,
-        options,
-        destination,
-        build_output,
-        data,
-        execution=execution,
-        reads_audio=True,
-        uses_intervals=True,
+    return run_stage(
+        "segment_data", options, dst, build_output, data, reads_audio=True, uses_intervals=True
     )
 
 
@@ -125,37 +106,5 @@ def log_summary(segmenter: Segmenter, unaligned: list[str]) -> None:
         )
 
 
-def check_limits(options: SegmentOptions | Namespace) -> None:
-    if options.min_segment_duration > options.max_segment_duration:
-        raise UsageError(
-            f"--min-segment-duration {options.min_segment_duration:g} is above "
-            f"--max-segment-duration {options.max_segment_duration:g}"
-        )
-
-
-def add_options(parser: Parser) -> None:
-    parser.add_argument("src", help="data directory to read")
-    parser.add_argument("dst", help="data directory to write")
-    add_max_duration_option(parser)
-    parser.add_argument(
-        "--min-segment-duration",
-        type=parse_non_negative,
-        default=DEFAULT_OPTIONS.min_segment_duration,
-        metavar="SECONDS",
-        help="a shorter utterance is joined to a neighbour where possible; 0 joins none",
-    )
-    add_delimiter_option(parser)
-    add_channel_option(parser)
-    add_stage_options(parser, jobs=True, on_error=True)
-    parser.checks.append(check_limits)
-
-
-def run_command(args: Namespace) -> None:
-    options = extract_options(SegmentOptions, args)
-    segment_data(args.src, args.dst, options, extract_options(ExecutionOptions, args))
-
-
-COMMAND = Command("segment_data", __doc__, add_options, run_command)
-
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(segment_data.main())

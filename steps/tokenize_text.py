@@ -8,26 +8,21 @@ Example: uttprep tokenize_text --lang fra --markup eot data/train data/train_tok
 """
 
 import logging
-import sys
-from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Annotated
 
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser, parse_boolean
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from msgspec.structs import asdict
+
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.errors import UsageError, format_count, format_truncated_list
 from uttprep.jobs.task import Task
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.options import Destination, File, Force, JobCount, JobRunner, OnError, Source, Syntax
+from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.text.markup_detection import MarkupDetector
-from uttprep.text.options import (
-    BY_UTTERANCE,
-    TokenizerCache,
-    TokenizerOptions,
-    add_tokenizer_options,
-)
+from uttprep.text.options import BY_UTTERANCE, TokenizerCache, TokenizerOptions
 from uttprep.workers.text_shards import (
     Shard,
     check_languages,
@@ -42,35 +37,26 @@ log = logging.getLogger("uttprep")
 _MIN_SHARDS_PER_JOB = 3  # amortizes the start-up of a job
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("src", nargs="?", help="data directory to read")
-    parser.add_argument("dst", nargs="?", help="data directory to write")
-    add_tokenizer_options(parser)
-    parser.add_argument(
-        "--tokenize",
-        type=parse_boolean,
-        default=True,
-        help="false keeps transcripts as written, and needs no --lang",
-    )
-    parser.add_argument(
-        "--text-corrections",
-        type=Path,
-        metavar="FILE",
-        help="replace these transcripts first: `UTT TEXT` lines, as the report saves them",
-    )
-    parser.add_argument(
-        "--explain", metavar="SENTENCE", help="show each pass on a sentence; takes no SRC or DST"
-    )
-    add_stage_options(parser, jobs=True, on_error=True)
+class TokenizeOptions(TokenizerOptions):
+    tokenize: Annotated[bool, "false keeps transcripts as written, and needs no --lang"] = True
+    text_corrections: Annotated[
+        File | None, "replace these transcripts first: `UTT TEXT` lines, as the report saves them"
+    ] = None
+    force: Force = False
+    on_error: OnError = "stop"
+    nj: JobCount = None
+    cmd: JobRunner = "local"
 
 
-def tokenize_text(
-    src: str | Path,
-    dst: str | Path,
-    options: TokenizerOptions,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
-    tokenizers = TokenizerCache(options._asdict())
+class ExplainOptions(TokenizeOptions):
+    explain: Annotated[
+        str | None, "show each pass on a sentence; takes no SRC or DST", Syntax("SENTENCE")
+    ] = None
+
+
+@command(TokenizeOptions)
+def tokenize_text(src: Source, dst: Destination, options: TokenizeOptions) -> DataDir:
+    tokenizers = TokenizerCache(asdict(options))
     is_multilingual = options.tokenize and options.lang == BY_UTTERANCE
     source = DataDir(src, needs=["text", BY_UTTERANCE] if is_multilingual else ["text"])
 
@@ -89,7 +75,7 @@ def tokenize_text(
         if path := options.text_corrections:
             from uttprep.quality.corrections import load_corrections
 
-            corrections = load_corrections(path, source, output.staging_directory)
+            corrections = load_corrections(Path(path), source, output.staging_directory)
         results = output.run_jobs(
             tokenize_shards,
             tokenizers.settings,
@@ -117,24 +103,23 @@ def tokenize_text(
                 f"markup is left open in {format_count(count, 'utterance')}: see flags.text"
             )
 
-    run_stage("tokenize_text", options, dst, build_output, source, execution=execution)
+    return run_stage("tokenize_text", options, dst, build_output, source)
 
 
-def run_command(args: Namespace) -> None:
-    if args.explain is not None and args.src is None:
+@command(ExplainOptions)
+def run_command(src: Source | None, dst: Destination | None, options: ExplainOptions) -> None:
+    values = asdict(options)
+    if (sentence := values.pop("explain")) is None:
+        if src is None or dst is None:
+            raise UsageError('give SRC and DST, or --explain "a sentence".')
+        tokenize_text(src, dst, **values)
+    elif src is None:
         from uttprep.text.explanation import format_explanation
 
-        print(format_explanation(TokenizerCache(vars(args)).get(), args.explain, args.markup))
-    elif args.explain is not None:
-        raise UsageError("--explain takes one sentence in quotes, and no SRC or DST.")
-    elif args.dst is None:
-        raise UsageError('give SRC and DST, or --explain "a sentence".')
+        print(format_explanation(TokenizerCache(values).get(), sentence, options.markup))
     else:
-        options = extract_options(TokenizerOptions, args)
-        tokenize_text(args.src, args.dst, options, extract_options(ExecutionOptions, args))
+        raise UsageError("--explain takes one sentence in quotes, and no SRC or DST.")
 
-
-COMMAND = Command("tokenize_text", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(run_command.main())

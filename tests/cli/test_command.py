@@ -51,7 +51,7 @@ def test_a_choice_may_be_in_any_letter_case():
 
 def test_the_overview_lists_every_script():
     scripts = [*ROOT.glob("steps/*.py"), *ROOT.glob("local/*.py")]
-    commands = {path.stem for path in scripts if "\nCOMMAND = " in path.read_text("utf-8")}
+    commands = {path.stem for path in scripts if "__main__" in path.read_text("utf-8")}
     assert commands ^ set(MODULES) == {"run", "make_demo_corpus"}  # The latter is for maintainers.
     overview = run_uttprep("--help").stdout
     assert all(f"\n  {name} " in overview for name in MODULES)
@@ -66,7 +66,7 @@ def test_an_option_name_has_one_meaning_in_all_stages():
     meanings = {}
     for parser in create_stage_parsers(stage.command for stage in read_stage_table()).values():
         for name, action in parser.options.items():
-            meaning = action.type, action.choices, action.default, action.help
+            meaning = action.metavar, action.default, action.help
             assert meanings.setdefault(name, meaning) == meaning, name
 
 

@@ -18,7 +18,7 @@ from synthetic_speech import (
 from uttprep.annotations.ctm import read_ctm
 from uttprep.annotations.textgrid import read_tiers
 from uttprep.errors import DataError, UsageError
-from uttprep.steps.align_text import AlignOptions, align_text
+from uttprep.steps.align_text import align_text
 from uttprep.steps.segment_data import segment_data
 
 SENTENCES = {f"u{seed:02d}": synthesize_sentence(seed) for seed in range(60)}
@@ -29,13 +29,13 @@ UNSEEN = synthesize_sentence(100)
 def trained(tmp_path_factory):
     directory = tmp_path_factory.mktemp("trained")
     write_speech_directory(directory / "src", SENTENCES, u07=" ".join(UNSEEN.words))
-    align_text(directory / "src", directory / "dst", AlignOptions(textgrid=True))
+    align_text(directory / "src", directory / "dst", textgrid=True)
     return directory
 
 
 @pytest.fixture
 def saved_model(trained):
-    return AlignOptions(trained / "dst/acoustic_model.npz")
+    return {"acoustic_model": trained / "dst/acoustic_model.npz"}
 
 
 def read_times(directory, key):
@@ -65,14 +65,14 @@ def test_an_edit_realigns_one_utterance_and_marks_the_wrong_words(
 ):
     caplog.set_level(logging.INFO, "uttprep")
     source = shutil.copytree(trained / "src", tmp_path / "src")
-    align_text(source, tmp_path / "dst", saved_model)
+    align_text(source, tmp_path / "dst", **saved_model)
     # Training passes its features on to the jobs, and a saved model computes them again.
     assert (tmp_path / "dst/ctm").read_bytes() == (trained / "dst/ctm").read_bytes()
     old_text = " ".join(SENTENCES["u01"].words[-3:])
     (source / "text").write_text(
         (source / "text").read_text().replace(old_text, "sisisi sisisi sisisi")
     )
-    align_text(source, tmp_path / "dst", saved_model)
+    align_text(source, tmp_path / "dst", **saved_model)
     assert "reusing 59 of 60" in caplog.text
     doubtful = [
         word.confidence < 0.5 for word in read_ctm(tmp_path / "dst/ctm") if word.key == "u01"
@@ -93,7 +93,7 @@ def test_degenerate_utterances_get_a_result(saved_model, tmp_path, seconds):
         "silent": UNSEEN._replace(samples=samples * 0)
     }
     source = write_speech_directory(tmp_path / "src", speech, **texts)
-    align_text(source, tmp_path / "dst", saved_model._replace(textgrid=True))
+    align_text(source, tmp_path / "dst", **saved_model, textgrid=True)
     tokens = " ".join(load_table(source / "text").values()).split()
     assert [word.word for word in read_ctm(tmp_path / "dst/ctm")] == tokens
     assert all(word.end <= seconds + 1e-4 for word in read_ctm(tmp_path / "dst/ctm"))
@@ -115,7 +115,8 @@ def test_channel_sample_rate_segment_and_faked_text_are_honoured(saved_model, tm
     align_text(
         make_directory(tmp_path / "src", files),
         tmp_path / "dst",
-        saved_model._replace(delimiter="|"),
+        **saved_model,
+        delimiter="|",
     )
     assert np.abs(read_times(tmp_path / "dst", "a")[2:] - UNSEEN.times[1:]).max() < 0.06
     assert load_table(tmp_path / "dst/flags.alignment") == {}
@@ -140,10 +141,10 @@ def test_lexicon_phones_replace_letters_that_say_nothing(tmp_path):
     source = make_directory(
         write_speech_directory(tmp_path / "src", SENTENCES, **texts), {"lexicon.txt": lexicon}
     )
-    align_text(source, tmp_path / "dst", AlignOptions(vocab=source / "lexicon.txt"))
+    align_text(source, tmp_path / "dst", vocab=source / "lexicon.txt")
     assert np.abs(read_times(tmp_path / "dst", "u03") - SENTENCES["u03"].times).max() < 0.07
     with pytest.raises(DataError, match="trained on phones"):
-        align_text(source, tmp_path / "other", AlignOptions(tmp_path / "dst/acoustic_model.npz"))
+        align_text(source, tmp_path / "other", acoustic_model=tmp_path / "dst/acoustic_model.npz")
 
 
 def test_a_long_recording_is_trained_on_and_cut_without_its_preamble_or_unspoken_text(tmp_path):
@@ -152,7 +153,7 @@ def test_a_long_recording_is_trained_on_and_cut_without_its_preamble_or_unspoken
     unspoken = synthesize_sentence(300, 40).words
     text = " ".join([*chapter.words[:160], *unspoken, *chapter.words[160:]])
     source = write_speech_directory(tmp_path / "src", {"a": chapter, "b": UNSEEN}, a=text)
-    align_text(source, tmp_path / "aligned", AlignOptions(only_long=True))
+    align_text(source, tmp_path / "aligned", only_long=True)
     assert list(load_table(tmp_path / "aligned/utt2mismatch")) == ["a"]
     segment_data(tmp_path / "aligned", destination := tmp_path / "dst")
     texts, middles = load_table(destination / "text"), np.mean(chapter.times, axis=1)
@@ -197,7 +198,7 @@ def test_too_little_usable_speech_is_refused(tmp_path, count, text):
 
 def test_only_long_needs_no_model_for_short_utterances(tmp_path):
     source = write_speech_directory(tmp_path / "src", {"a": UNSEEN})
-    align_text(source, tmp_path / "dst", AlignOptions(only_long=True))
+    align_text(source, tmp_path / "dst", only_long=True)
     assert (tmp_path / "dst/text").exists() and not (tmp_path / "dst/ctm").exists()
 
 
@@ -218,13 +219,13 @@ def test_an_invalid_model_file_is_named(trained, saved_model, tmp_path, changes,
         with np.load(saved_model.acoustic_model) as arrays:
             np.savez(path, **(dict(arrays) | changes))
     with pytest.raises(DataError, match=message):
-        align_text(trained / "src", tmp_path / "dst", AlignOptions(path))
+        align_text(trained / "src", tmp_path / "dst", acoustic_model=path)
 
 
 def test_a_ctc_model_without_torch_names_the_extra(trained, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(UsageError, match=r"uttprep\[ctc\]"):
-        align_text(trained / "src", tmp_path / "dst", AlignOptions("facebook/wav2vec2-base-960h"))
+        align_text(trained / "src", tmp_path / "dst", acoustic_model="facebook/wav2vec2-base-960h")
 
 
 def test_ctc_model_aligns_librispeech_across_windows(test_data, tmp_path):
@@ -238,6 +239,6 @@ def test_ctc_model_aligns_librispeech_across_windows(test_data, tmp_path):
     chapter = concatenate_speech([parts[0]._replace(words=[], times=[]), *parts[1:]])
     assert len(chapter.samples) > 31 * RATE
     source = write_speech_directory(tmp_path / "src", {"a": chapter})
-    align_text(source, tmp_path / "dst", AlignOptions("facebook/wav2vec2-base-960h"))
+    align_text(source, tmp_path / "dst", acoustic_model="facebook/wav2vec2-base-960h")
     assert np.quantile(np.abs(read_times(tmp_path / "dst", "a") - chapter.times), 0.9) < 0.05
     assert len(load_table(tmp_path / "dst/utt2untranscribed")["a"].split()) == 1

@@ -7,16 +7,15 @@ from helpers import ROOT
 from uttprep.errors import DataError, UsageError
 from uttprep.steps.normalize_text import normalize_text
 from uttprep.text import file_normalization
-from uttprep.text.options import TokenizerOptions
 
-ENGLISH = TokenizerOptions("eng")
+ENGLISH = {"lang": "eng"}
 
 
 @pytest.fixture
 def normalize(tmp_path):
     def normalize_content(content, options=ENGLISH, **keywords):
         (tmp_path / "in").write_bytes(content.encode())
-        normalize_text(tmp_path / "in", tmp_path / "out", options, **keywords)
+        normalize_text(tmp_path / "in", tmp_path / "out", **options, **keywords)
         return (tmp_path / "out").read_bytes().decode()
 
     return normalize_content
@@ -40,7 +39,7 @@ def test_ids_are_kept(normalize):
 
 
 def test_faked_spelling(normalize):
-    assert normalize("p(e)tit\n", TokenizerOptions("fra", "eot"), faked=True) == "ptit\n"
+    assert normalize("p(e)tit\n", {"lang": "fra", "markup": "eot"}, faked=True) == "ptit\n"
 
 
 def test_output_is_independent_of_nj(normalize, monkeypatch):
@@ -57,11 +56,11 @@ def test_output_is_independent_of_nj(normalize, monkeypatch):
         ("a\nl(e) p(e)tit\n", ENGLISH, DataError, r"line 2: l\(e\)"),
         (
             "a\n" + "{" * 40 + "}" * 40,
-            TokenizerOptions("fra", "eot"),
+            {"lang": "fra", "markup": "eot"},
             DataError,
             "line 2: brackets",
         ),
-        ("a\n", TokenizerOptions("utt2lang"), UsageError, "use tokenize_text"),
+        ("a\n", {"lang": "utt2lang"}, UsageError, "use tokenize_text"),
     ],
 )
 def test_error_leaves_no_output(normalize, tmp_path, content, options, error, message):

@@ -13,7 +13,7 @@ from synthetic_speech import (
     write_speech_directory,
 )
 from uttprep.errors import DataError, UsageError
-from uttprep.steps.segment_data import SegmentOptions, segment_data
+from uttprep.steps.segment_data import segment_data
 
 SILENCE = Speech(np.zeros(30 * RATE), [], [])
 
@@ -30,7 +30,7 @@ def test_untranscribed_audio_is_cut_outside_words_where_vad_shows_no_pause(tmp_p
     source = write_speech_directory(tmp_path / "src", {"a": speech})
     (source / "text").unlink()
     make_directory(source, {"vad.scp": f"a {vad}\n"} if vad else {})
-    segment_data(source, tmp_path / "dst", SegmentOptions(10))
+    segment_data(source, tmp_path / "dst", max_segment_duration=10)
     bounds = read_bounds(tmp_path / "dst")
     assert (bounds[0][0], bounds[-1][1]) == (0, pytest.approx(len(speech.samples) / RATE, abs=1e-3))
     assert all(left[1] == right[0] for left, right in pairwise(bounds))
@@ -190,4 +190,4 @@ def test_short_utterances_are_carried_unchanged(tmp_path):
 
 def test_minimum_above_maximum_is_rejected(tmp_path):
     with pytest.raises(UsageError, match="--min-segment-duration 5 is above"):
-        segment_data(tmp_path, tmp_path / "dst", SegmentOptions(3, 5))
+        segment_data(tmp_path, tmp_path / "dst", max_segment_duration=3, min_segment_duration=5)

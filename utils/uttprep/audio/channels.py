@@ -1,7 +1,9 @@
 """The --channel option, which every stage that reads audio shares. This loads no numpy."""
 
-from argparse import ArgumentParser, ArgumentTypeError
-from typing import Literal
+from argparse import ArgumentParser
+from typing import Annotated, Literal
+
+from uttprep.options import Syntax
 
 type Channel = int | Literal["mix"]
 
@@ -20,5 +22,13 @@ def parse_channel(text: str) -> Channel:
     if text.lower() == "mix":
         return "mix"
     if not text.isdecimal():
-        raise ArgumentTypeError(f"expected a channel index from 0, or mix, not {text!r}")
+        raise ValueError(f"expected a channel index from 0, or mix, not {text!r}")
     return int(text)
+
+
+type ChannelOption = Annotated[
+    Channel | None,
+    "use one channel (the first is 0) or the mean of all, except for utterances that have their "
+    "own channel in utt2channel",
+    Syntax("N|mix", parse_channel),
+]

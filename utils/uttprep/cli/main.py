@@ -69,7 +69,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def load_command(name: str) -> Command:
-    command: Command = import_module(f"uttprep.{MODULES[name]}").COMMAND
+    """A script defines `run_command` if its command line does more than call its function."""
+    module = vars(import_module(f"uttprep.{MODULES[name]}"))
+    command: Command = module.get("COMMAND") or module.get("run_command") or module[name]
     return command
 
 

@@ -12,6 +12,7 @@ def add_stage_options(parser: Parser, *, jobs: bool = False, on_error: bool = Fa
         parser.add_argument(
             "--nj",
             type=parse_positive_int,
+            metavar="N",
             help="number of parallel jobs; by default, as many as there are cores and work for",
         )
         parser.add_argument(

@@ -65,6 +65,9 @@ class DataDir:
     def __repr__(self) -> str:
         return f"DataDir({str(self.path)!r})"
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     def has_file(self, name: str) -> bool:
         return (self.path / name).is_file()
 

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
+from msgspec.structs import asdict
+
 from uttprep.datadir.carry import carry_files, write_speaker_tables
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.scope import DROPPED_FILENAME
@@ -15,11 +17,8 @@ from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError, UsageError, format_truncated_list
 from uttprep.filesystem.atomic import sync_file_system
 from uttprep.jobs.dispatch import BuildDirectories
-from uttprep.stage.audio_stamps import (
-    carry_audio_stamps,
-    check_audio_stamps,
-    write_audio_stamps,
-)
+from uttprep.options import Options, PathArgument
+from uttprep.stage.audio_stamps import carry_audio_stamps, check_audio_stamps, write_audio_stamps
 from uttprep.stage.changes import build_manifest, find_changes
 from uttprep.stage.code_digest import hash_code
 from uttprep.stage.edited_audio import update_durations
@@ -33,7 +32,7 @@ from uttprep.stage.workspace import open_workspace
 log = logging.getLogger(__name__)
 
 
-class StageOptions(Protocol):
+class TupleOptions(Protocol):
     """A NamedTuple whose fields have the names of the stage's command-line options."""
 
     def _asdict(self) -> dict[str, Any]: ...
@@ -41,8 +40,8 @@ class StageOptions(Protocol):
 
 def run_stage(
     command: str,
-    options: StageOptions | None,
-    destination: str | Path,
+    options: Options | TupleOptions | None,
+    destination: PathArgument,
     build: Callable[[StageOutput], None],
     source: DataDir | None = None,
     *,
@@ -52,7 +51,7 @@ def run_stage(
     watch: Iterable[str | Path] = (),
     carry: bool = True,
     parts: bool = False,
-) -> None:
+) -> DataDir:
     """Call `build` to create `destination`, unless that is up to date.
 
     The result depends on the files of `source`, on `options`, on the content of each option that is
@@ -68,7 +67,13 @@ def run_stage(
             f"DST {destination} is a mount point, which cannot be replaced atomically. "
             "Choose a directory inside it."
         )
-    values: dict[str, Any] = options._asdict() if options else {}
+    if isinstance(options, Options):
+        values = asdict(options)
+        execution = ExecutionOptions(
+            **{name: values.pop(name) for name in ExecutionOptions._fields if name in values}
+        )
+    else:
+        values = options._asdict() if options else {}
     values["on_error"] = execution.on_error
     inputs = StageInputs(command, values, target, source, reads_audio, watch)
     code = hash_code(build)
@@ -85,7 +90,7 @@ def run_stage(
             for warning in old.warnings:
                 log.warning(warning)
             workspace.discard_attempts()
-            return
+            return DataDir(destination)
         if source and uses_intervals:
             check_audio_stamps(source, inputs.audio_stamps)
         if old and old.folders and source:
@@ -127,6 +132,7 @@ def run_stage(
         write_record(staging_directory, new)
         workspace.publish_directory()
     log.info(f"{_format_summary(new)}; wrote {destination}")
+    return DataDir(destination)
 
 
 def _store_audio_stamps(

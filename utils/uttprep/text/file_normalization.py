@@ -12,6 +12,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from msgspec.structs import asdict
+
 from uttprep.errors import DataError, UsageError, format_count
 from uttprep.filesystem.atomic import write_atomically
 from uttprep.filesystem.text import stream_text
@@ -47,7 +49,7 @@ class _BlockResult(NamedTuple):
 class _BlockNormalizer:
     def __init__(self, settings: NormalizationSettings, input_name: str) -> None:
         self._settings, self._input_name = settings, input_name
-        self._tokenizer = TokenizerCache(settings.options._asdict()).get()
+        self._tokenizer = TokenizerCache(asdict(settings.options)).get()
 
     def normalize_block(self, block: _Block) -> _BlockResult:
         lines, ids, counts = block.lines, [], TokenCounts(Counter(), Counter())

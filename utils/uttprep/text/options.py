@@ -1,16 +1,16 @@
-"""The tokenizer's command-line options, and the tokenizers that they configure.
+"""The tokenizer's options, and the tokenizers that they configure.
 
 The tokenizer itself is imported on first use, so that `--help` and a skipped stage never load it.
 """
 
-from argparse import ArgumentTypeError, Namespace
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from uttprep.cli.parser import Parser, parse_boolean
+from msgspec.structs import asdict
+
 from uttprep.errors import UsageError
-from uttprep.text.choices import CASES, MARKUPS, SEGMENTERS, TAG_MODES, UNITS, check_options
+from uttprep.options import Delimiter, File, Options, Syntax, Vocab, parse_printable
 
 if TYPE_CHECKING:
     from uttprep.text.tokenizer import Tokenizer
@@ -19,108 +19,64 @@ BY_UTTERANCE = "utt2lang"
 """The value of --lang that takes each utterance's language from the table of this name."""
 
 
-class TokenizerOptions(NamedTuple):
-    lang: str | None = None
-    markup: str | None = None
-    vocab: Path | None = None
-    replacements: Path | None = None
-    keep_tokens: Path | None = None
-    case: str | None = None
-    unit: str = "word"
-    stick: bool = True
-    segmenter: str | None = None
-    punctuation: str | Path = "remove"
-    delimiter: str = " "
-    word_characters: str | None = None
-    tags: str = "keep"
-    tokenize: bool = True
-    text_corrections: Path | None = None
+def _parse_language(code: str) -> str:
+    from uttprep.text.language import load_language
 
-
-def add_tokenizer_options(parser: Parser) -> None:
-    parser.checks.append(_check_arguments)
-    add = parser.add_argument
-    add(
-        "--lang",
-        type=_parse_language,
-        help="required: an ISO 639 code, a locale or an English name, such as eng, pt-BR or Iban; "
-        f"und leaves digits; {BY_UTTERANCE} takes each utterance's language from that table",
-    )
-    add(
-        "--markup",
-        choices=MARKUPS,
-        help="plain keeps the words in brackets; eot reads Enriched Orthographic Transcription; "
-        "switchboard and sphinx read those corpora's conventions "
-        "(default: plain, but stop if the text has markup)",
-    )
-    add("--vocab", type=Path, metavar="FILE", help="a word list, a lexicon.txt or a words.txt")
-    add(
-        "--replacements",
-        type=Path,
-        metavar="FILE",
-        help="`key value` lines that override the built-in spoken forms",
-    )
-    add("--keep-tokens", type=Path, metavar="FILE", help="more tags to leave as they are")
-    add(
-        "--case",
-        choices=CASES,
-        help="letter case (default: lower, or upper where --vocab is all upper case)",
-    )
-    add(
-        "--unit",
-        choices=UNITS,
-        default="word",
-        help="char splits scripts that have no spaces into characters",
-    )
-    add(
-        "--stick",
-        type=parse_boolean,
-        default=True,
-        help="join the runs of words that the lexicon has",
-    )
-    add(
-        "--segmenter",
-        choices=SEGMENTERS,
-        help="find words with an extra: sudachi for jpn, pyvi for vie",
-    )
-    add(
-        "--punctuation",
-        type=_parse_punctuation,
-        default="remove",
-        metavar="remove|keep|FILE",
-        help="keep leaves marks where they were written; FILE lists the only marks to remove",
-    )
-    add("--delimiter", default=" ", metavar="TEXT", help="written between tokens")
-    add(
-        "--word-characters",
-        metavar="CHARACTERS",
-        help="the symbols that stay when attached to a word (default: by language)",
-    )
-    add(
-        "--tags",
-        choices=TAG_MODES,
-        default="keep",
-        help="what to do with <unk>, [noise] and the like",
-    )
-
-
-def _check_arguments(args: Namespace) -> None:
-    TokenizerCache(vars(args))
+    if code != BY_UTTERANCE:
+        load_language(code)
+    return code
 
 
 def _parse_punctuation(value: str) -> str | Path:
     return value if value in ("remove", "keep") else Path(value)
 
 
-def _parse_language(code: str) -> str:
-    from uttprep.text.language import load_language
+class TokenizerOptions(Options):
+    lang: Annotated[
+        str | None,
+        "required: an ISO 639 code, a locale or an English name, such as eng, pt-BR or Iban; "
+        f"und leaves digits; {BY_UTTERANCE} takes each utterance's language from that table",
+        Syntax(parse=_parse_language),
+    ] = None
+    markup: Annotated[
+        Literal["plain", "eot", "switchboard", "sphinx"] | None,
+        "plain keeps the words in brackets; eot reads Enriched Orthographic Transcription; "
+        "switchboard and sphinx read those corpora's conventions "
+        "(default: plain, but stop if the text has markup)",
+    ] = None
+    vocab: Vocab = None
+    replacements: Annotated[
+        File | None, "`key value` lines that override the built-in spoken forms"
+    ] = None
+    keep_tokens: Annotated[File | None, "more tags to leave as they are"] = None
+    case: Annotated[
+        Literal["lower", "upper", "keep"] | None,
+        "letter case (default: lower, or upper where --vocab is all upper case)",
+    ] = None
+    unit: Annotated[
+        Literal["word", "char"], "char splits scripts that have no spaces into characters"
+    ] = "word"
+    stick: Annotated[bool, "join the runs of words that the lexicon has"] = True
+    segmenter: Annotated[
+        Literal["sudachi", "pyvi"] | None, "find words with an extra: sudachi for jpn, pyvi for vie"
+    ] = None
+    punctuation: Annotated[
+        str | Path,
+        "keep leaves marks where they were written; FILE lists the only marks to remove",
+        Syntax("remove|keep|FILE", _parse_punctuation),
+    ] = "remove"
+    delimiter: Delimiter = " "
+    word_characters: Annotated[
+        str | None,
+        "the symbols that stay when attached to a word (default: by language)",
+        Syntax("CHARACTERS", parse_printable),
+    ] = None
+    tags: Annotated[Literal["keep", "remove"], "what to do with <unk>, [noise] and the like"] = (
+        "keep"
+    )
 
-    try:
-        if code != BY_UTTERANCE:
-            load_language(code)
-    except UsageError as error:
-        raise ArgumentTypeError(str(error)) from None
-    return code
+    def check_conflicts(self) -> None:
+        TokenizerCache(asdict(self))
 
 
 class TokenizerCache:
@@ -132,11 +88,10 @@ class TokenizerCache:
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.settings: dict[str, Any] = {
             name: str(value.absolute()) if isinstance(value, Path) else value
-            for name in TokenizerOptions._fields
-            if (value := options.get(name)) is not None and name != "text_corrections"
+            for name in (*TokenizerOptions.__struct_fields__, "tokenize")
+            if (value := options.get(name)) is not None
         }
         """The same options, serializable as JSON."""
-        check_options(self.settings.get("delimiter", " "), self.settings.get("word_characters"))
         self.is_enabled: bool = self.settings.get("tokenize", True)
         if self.is_enabled and "lang" not in self.settings:
             raise UsageError("--lang is required: give a language code, or und for any language.")

@@ -1,0 +1,165 @@
+"""A script's function as a typed Python function and as a program."""
+
+import inspect
+import sys
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from functools import partial, update_wrapper
+from pathlib import Path
+from typing import Any, Concatenate, Protocol, cast, overload
+
+from msgspec import NODEFAULT
+
+from uttprep.cli.command import run_reporting_errors
+from uttprep.cli.parser import Parser, parse_boolean
+from uttprep.errors import DataError, UsageError, format_option_name
+from uttprep.options import Field, Options, create_field, list_fields
+
+_OPERAND_USAGE = {None: "{0}", "?": "[{0}]", "+": "{0} [{0} ...]"}
+
+
+class Script[**Parameters, Result]:
+    """Called with operands and keyword options; `main` takes the same from the command line."""
+
+    def __init__(
+        self, function: Callable[..., Result], options_type: type[Options], order: Sequence[str]
+    ) -> None:
+        update_wrapper(self, function)
+        self.name = Path(function.__code__.co_filename).stem
+        self.__doc__ = function.__globals__["__doc__"]
+        self.options_type = options_type
+        self._function = function
+        *operands, _ = inspect.signature(function).parameters.values()
+        self._operands = [create_field(operand.name, operand.annotation) for operand in operands]
+        self._order = order or [operand.name for operand in operands]
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        Parameter = inspect.Parameter
+        operands = [
+            Parameter(field.name, Parameter.POSITIONAL_OR_KEYWORD).replace(
+                default=None if field.is_optional else Parameter.empty
+            )
+            for field in self._operands
+        ]
+        options = [
+            Parameter(field.name, Parameter.KEYWORD_ONLY).replace(
+                default=Parameter.empty if field.default is NODEFAULT else field.default
+            )
+            for field in list_fields(self.options_type)
+        ]
+        return inspect.Signature(operands + options)
+
+    def __call__(self, *operands: Parameters.args, **options: Parameters.kwargs) -> Result:
+        try:
+            values = self.__signature__.bind(*operands, **options).arguments
+        except TypeError as error:
+            raise UsageError(f"{self.name}(): {error}") from None
+        try:
+            return self._call_function(values)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise DataError(str(error)) from error
+
+    def _call_function(self, values: dict[str, Any]) -> Result:
+        operands = [
+            None if value is None and field.is_optional else field.convert_value(value)
+            for field in self._operands
+            for value in [values.get(field.name)]
+        ]
+        return self._function(*operands, self._create_options(values))
+
+    def _create_options(self, values: dict[str, Any]) -> Options:
+        names = values.keys() & self.options_type.__struct_fields__
+        return self.options_type(**{name: values[name] for name in names})
+
+    def create_parser(self) -> Parser:
+        parser = Parser(self.name, self.__doc__)
+        fields = {field.name: field for field in self._operands + list_fields(self.options_type)}
+        usage = [_add_operand(parser, fields.pop(name)) for name in self._order]
+        parser.usage = " ".join(["%(prog)s [options]", *usage])
+        for field in fields.values():
+            _add_option(parser, field)
+
+        def check_options(args: Namespace) -> None:
+            self._create_options(vars(args))
+
+        parser.checks.append(check_options)
+        return parser
+
+    def main(self, argv: Sequence[str] | None = None) -> int:
+        """Returns the exit status."""
+
+        def run_program() -> None:
+            args = self.create_parser().parse_arguments(sys.argv[1:] if argv is None else argv)
+            self._call_function(vars(args))
+
+        return run_reporting_errors(self.name, run_program)
+
+
+def _parse_argument(field: Field, text: str) -> object:
+    try:
+        return field.parse_text(text.lower() if field.syntax.choices else text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _add_operand(parser: Parser, field: Field) -> str:
+    """Returns its part of the usage line."""
+    nargs = "+" if field.is_repeatable else "?" if field.is_optional else None
+    action = parser.add_argument(
+        field.name,
+        nargs=nargs,
+        type=partial(_parse_argument, field),
+        metavar=field.syntax.metavar,
+        help=field.help,
+    )
+    return _OPERAND_USAGE[nargs].format(action.metavar)
+
+
+def _add_option(parser: Parser, field: Field) -> None:
+    parser.add_argument(
+        format_option_name(field.name),
+        action="append" if field.is_repeatable else "store",
+        type=parse_boolean if isinstance(field.default, bool) else partial(_parse_argument, field),
+        choices=field.syntax.choices or None,
+        default=None if field.default is NODEFAULT else field.default,
+        required=field.default is NODEFAULT,
+        metavar=field.syntax.metavar,
+        help=field.help,
+    )
+
+
+class _WithOptionalOperand[A, B, **P, R](Protocol):
+    def __call__(self, src: A, dst: B | None = None, *args: P.args, **options: P.kwargs) -> R: ...
+    def main(self) -> int: ...
+
+
+class command[**P, O]:
+    """Decorates `function(*operands, options)`. Callers pass the options as keywords.
+
+    `operands` gives the order on the command line, where it is not that of the function. It may
+    name fields of `options_type`.
+    """
+
+    def __init__(self, options_type: Callable[P, O], operands: Sequence[str] = ()) -> None:
+        self._options_type = cast(type[Options], options_type)
+        self._operands = operands
+
+    @overload
+    def __call__[A, R](self, function: Callable[[A, O], R]) -> Script[Concatenate[A, P], R]: ...
+    @overload
+    def __call__[A, B, R](
+        self, function: Callable[[A, B | None, O], R]
+    ) -> _WithOptionalOperand[A, B, P, R]: ...
+    @overload
+    def __call__[A, B, R](
+        self, function: Callable[[A, B, O], R]
+    ) -> Script[Concatenate[A, B, P], R]: ...
+    @overload
+    def __call__[A, B, C, R](
+        self, function: Callable[[A, B, C, O], R]
+    ) -> Script[Concatenate[A, B, C, P], R]: ...
+    def __call__(self, function: Callable[..., Any]) -> Any:
+        return Script[..., Any](function, self._options_type, self._operands)
