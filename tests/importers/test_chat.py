@@ -21,7 +21,7 @@ def test_main_tiers_with_bullets_are_utterances(tmp_path):
         "*CHI:\tmore\n\tjuice . ~1000_2500~",
         "%mor:\tqn|more n|juice .",
         "*MOT:\t0 [=! nods] . ~2500_3000~",
-        '*MOT:\t[- spa] sí ~%snd:"talk"_3000_3500~ claro ! ~3500_4000~',
+        '*MOT:\t+< [- spa] sí ~%snd:"talk"_3000_3500~ claro ! ~3500_4000~',
     )
     assert rows == [(1, 2.5, "Ann", "more juice."), (3, 4, "talk_MOT", "sí claro!")]
     assert list(tables["utt2lang"].values()) == ["eng", "spa"]
@@ -36,6 +36,9 @@ def test_main_tiers_with_bullets_are_utterances(tmp_path):
         ("&=laughs yes &=points:dog &*MOT:mhm hola@s:spa .", "[laughter] yes mhm hola."),
         ("⌈°so°⌉ ↫b-b↫boy ↑up ⇘ &{l=X hi &}l=X", "so boy up hi"),
         ("kæt@u [: cat] col·legi .", "cat col·legi."),
+        ("no [x 3] .", "no no no."),
+        ("well <come on> [x 2] now", "well come on come on now"),
+        ("<a [x 2] b> [!] [x 2] gonna [: going to] [x 2]", "a a b a a b gonna gonna"),
     ],
 )
 def test_remove_codes(tier, expected):
@@ -61,3 +64,8 @@ def test_file_without_bullets_is_one_utterance(tmp_path):
 def test_malformed_line_is_rejected(line, tmp_path):
     with pytest.raises(DataError, match=r"talk.cha: line 8: expected"):
         import_lines(tmp_path, line)
+
+
+def test_nested_repetitions_are_limited():
+    with pytest.raises(DataError, match="repeats over 1,000 words"):
+        remove_codes("<" * 30 + "a" + "> [x 9] " * 30)

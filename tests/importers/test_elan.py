@@ -124,3 +124,24 @@ def test_linked_media_and_its_time_origin_are_used(tmp_path):
 def test_truncated_file_is_rejected_with_its_line(tmp_path):
     with pytest.raises(DataError, match=r"talk.eaf: invalid XML: .*line 5"):
         import_transcript(tmp_path, "talk.eaf", format_document(ANN)[:-200])
+
+
+VIDEO_AND_RECORDER = (
+    '<MEDIA_DESCRIPTOR MEDIA_URL="file:///talk.mp4" MIME_TYPE="video/mp4" TIME_ORIGIN="1000"/>'
+    '<MEDIA_DESCRIPTOR MEDIA_URL="file:///recorder.wav" MIME_TYPE="audio/wav" TIME_ORIGIN="5000"/>'
+)
+
+
+@pytest.mark.parametrize(
+    ("audio_name", "expected"), [("recorder.wav", 6), ("Recorder.flac", 6), ("talk.wav", 2)]
+)
+def test_offset_is_that_of_the_audio_in_use(audio_name, expected, tmp_path):
+    content = format_document(ANN, media=VIDEO_AND_RECORDER)
+    rows, _ = import_transcript(tmp_path, "talk.eaf", content, audio_name=audio_name)
+    assert rows[0][:2] == (expected, expected + 1)
+
+
+def test_renamed_audio_with_different_offsets_is_rejected(tmp_path):
+    content = format_document(ANN, media=VIDEO_AND_RECORDER)
+    with pytest.raises(DataError, match=r"talk.mp4 \(1 s\), recorder.wav \(5 s\)"):
+        import_transcript(tmp_path, "a.eaf", content, audio_name="a.wav")

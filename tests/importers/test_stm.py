@@ -64,7 +64,15 @@ def test_malformed_line_is_rejected(line, tmp_path):
         ("<NA> <unk> a", "<unk> a"),
         ("{ @ / x } a { { b c / d } / e }", "a b c"),
         ("(%hesitation) (( so )) the(2) {BREATH} (call-0-1-F0)", "%hesitation so the(2) {BREATH}"),
+        ("we were (calling)", "we were calling"),
+        ("they (call)", "they call"),
+        ("i've;tag1;tag2 (uh;fp) a\\;b so; yes", "i've uh a;b so; yes"),
     ],
 )
 def test_scoring_markup_is_removed(words, expected):
     assert parse_stm_line(f"call 1 ann 0 1 {words}").text == expected
+
+
+def test_deeply_nested_alternations_are_rejected():
+    with pytest.raises(ValueError, match="nested over 20 deep"):
+        parse_stm_line("call 1 ann 0 1 " + "{ " * 20_000 + "a" + " / b }" * 20_000)

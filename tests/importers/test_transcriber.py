@@ -1,7 +1,10 @@
 import pytest
 
+from helpers import make_directory
+from importers.importers import make_wav, run_importer
 from importers.timed import import_transcript
 from uttprep import DataError
+from uttprep.annotations.transcriber import parse_transcriber
 
 DOCUMENT = """<?xml version="1.0" encoding="ISO-8859-1"?>
 <!DOCTYPE Trans SYSTEM "trans-14.dtd">
@@ -47,3 +50,29 @@ def test_turns_are_split_at_sync_and_who(tmp_path):
 def test_invalid_file_is_rejected(old, new, message, tmp_path):
     with pytest.raises(DataError, match=message):
         import_transcript(tmp_path, "talk.trs", DOCUMENT.replace(old, new).encode("latin-1"))
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("a [pronpi] b [pron=pif] c [nontrans]", "a <unk> b <unk> c <unk>"),
+        ('a <Event desc="nontrans"/> b <Event desc="pronpi" type="noise"/>', "a <unk> b <unk>"),
+        ('a <Event desc="pi" extent="begin"/> <Event desc="pi" extent="end"/>', "a <unk>"),
+        ('<Event desc="pi" extent="begin"/> a <Event desc="pi" extent="end"/> b', "a b"),
+        ("a [rire] [r] [lex=?] [le chat]", "a [laughter] [le chat]"),
+    ],
+)
+def test_untranscribed_speech_is_unknown_word(written, expected):
+    content = f'<Trans><Turn startTime="0" endTime="1">{written}</Turn></Trans>'
+    assert [cue.text for cue in parse_transcriber(content)[1]] == [expected]
+
+
+@pytest.mark.parametrize(("scope", "expected"), [("local", 2), ("global", 1)])
+def test_speaker_scope_decides_identity_across_files(scope, expected, tmp_path):
+    content = (
+        f'<Trans><Speaker id="s" name="Ann" scope="{scope}"/>'
+        '<Turn speaker="s" startTime="0" endTime="1">oui</Turn></Trans>'
+    )
+    files = {"a.trs": content, "b.trs": content, "a.wav": make_wav(), "b.wav": make_wav()}
+    tables = run_importer(make_directory(tmp_path / "src", files), tmp_path / "dst")
+    assert len(tables["spk2utt"]) == expected

@@ -11,7 +11,10 @@ _MIN_GAP = 0.3
 _BULLET = re.compile("[\x15•·]([^\x15•·]*)[\x15•·]")
 _BULLET_TIMES = re.compile(r'(?:%\w+:"[^"]*"_)?([0-9]{1,10})_([0-9]{1,10})-?')
 _MAIN_TIER = re.compile(r"\*([^\s:]+) ?:(.*)", re.DOTALL)
-_LANGUAGE_PRECODE = re.compile(r"\s*\[- (\w+)\]")
+_LANGUAGE_PRECODE = re.compile(r"\[- +(\w+) *\]")
+_SCOPE_TOKEN = re.compile(r"\[[^][]*\]|[<>]|[^][<>\s]+|\S")
+_REPETITION = re.compile(r"\[[x×] *(\d+) *\]")
+_MAX_REPEATED_TOKENS = 1000
 _PHONETIC_WITH_TARGET = re.compile(r"(?<!\S)[^\s@]+@u \[::? ([^][]*)\]")
 _CODES = re.compile(r"\[[^][]*\]|\([\d:.]+\)|[<>‹›〔〕]")
 # Lengthening, stress, overlap and the other marks of Conversation Analysis, inside a word.
@@ -37,7 +40,7 @@ def parse_chat(content: str) -> tuple[str, list[Cue]]:
         elif match := _MAIN_TIER.fullmatch(line):
             code, body = match.groups()
             start, end = _parse_bullets(body, number)
-            precode = _LANGUAGE_PRECODE.match(body)
+            precode = _LANGUAGE_PRECODE.search(body)
             if has_words(text := remove_codes(body)):
                 speaker, gender = names.get(code, code), genders.get(code, "")
                 code = precode[1] if precode else language
@@ -80,9 +83,31 @@ def remove_codes(body: str) -> str:
     body = _BULLET.sub(
         lambda m: " " if "\x15" in m[0] or _BULLET_TIMES.fullmatch(m[1]) else m[0], body
     )
-    body = _CODES.sub(" ", _PHONETIC_WITH_TARGET.sub(r"\1", body).replace("+<", " "))
+    body = _PHONETIC_WITH_TARGET.sub(r"\1", body).replace("+<", " ")
+    body = _CODES.sub(" ", _expand_repetitions(body) if _REPETITION.search(body) else body)
     text = " ".join(filter(None, map(_convert_word, body.split())))
     return re.sub(r" (?=[.,;?!](?: |$))", "", text).lstrip(",; ")
+
+
+def _expand_repetitions(body: str) -> str:
+    """`[x 3]` says that the preceding word, or group in angle brackets, was spoken three times."""
+    tokens: list[str] = []
+    group_starts, scope_start, added_count = [], 0, 0
+    for token in _SCOPE_TOKEN.findall(body):
+        if match := _REPETITION.fullmatch(token):
+            count = max(int(match[1][:9]) - 1, 0)
+            added_count += (len(tokens) - scope_start) * count
+            if added_count > _MAX_REPEATED_TOKENS:
+                raise DataError(f"{token[:20]} repeats over {_MAX_REPEATED_TOKENS:,} words")
+            tokens += tokens[scope_start:] * count if count else []
+        elif token == "<":
+            group_starts.append(len(tokens))
+        elif token == ">":
+            scope_start = group_starts.pop() if group_starts else scope_start
+        elif token[0] != "[":
+            scope_start = len(tokens)
+            tokens.append(token)
+    return " ".join(tokens)
 
 
 def _convert_word(word: str) -> str:

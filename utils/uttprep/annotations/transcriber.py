@@ -1,5 +1,6 @@
 """Parse Transcriber's format, as trans-14.dtd defines it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from xml.etree.ElementTree import Element
@@ -8,15 +9,32 @@ from uttprep.annotations.cues import UNKNOWN_WORD, Cue, get_event_tag, has_words
 from uttprep.annotations.xml_files import get_time, parse_xml
 from uttprep.errors import DataError
 
-_UNINTELLIGIBLE = ("pi", "pif", "unintelligible", "inaudible", "unclear")
+_UNTRANSCRIBED = re.compile(
+    r"(pron\W*)?pif?|non?\W?trans\w*|[ui]nintelligible|inaudible|unclear|incompr[eé]hensible",
+    re.IGNORECASE,
+)
+# Transcriber shows an event in brackets, and transcribers also type it in that form.
+_TYPED_EVENT = re.compile(r"\[([^][]{1,40})\]")
+_TYPED_ANNOTATION = re.compile(r"(pron|lex|lang|ent)=.*|[rien]|pf|sif|pap|mic|shh|conv")
+# XML cannot contain these characters.
+_RANGE_MARKERS = {"begin": "\0", "end": "\1"}
 
 
-def parse_transcriber(content: str) -> tuple[str, list[Cue]]:
-    """The name of the audio file, and one cue per speaker between two `Sync` elements."""
+def parse_transcriber(content: str) -> tuple[str, list[Cue], list[str]]:
+    """The audio file's name, a cue per speaker between two `Sync`s, and the local speakers."""
     root = parse_xml(content, "Trans")
     speakers = {speaker.get("id", ""): speaker.attrib for speaker in root.iter("Speaker")}
     cues = [cue for turn in root.iter("Turn") for cue in _parse_turn(turn, speakers)]
-    return root.get("audio_filename", ""), cues
+    local_speakers = [
+        _get_speaker_name(speaker, key)
+        for key, speaker in speakers.items()
+        if speaker.get("scope") == "local"
+    ]
+    return root.get("audio_filename", ""), cues, local_speakers
+
+
+def _get_speaker_name(speaker: Mapping[str, str], key: str) -> str:
+    return speaker.get("name", "").strip() or key
 
 
 def _parse_turn(turn: Element, speakers: Mapping[str, Mapping[str, str]]) -> Iterator[Cue]:
@@ -42,20 +60,30 @@ def _parse_turn(turn: Element, speakers: Mapping[str, Mapping[str, str]]) -> Ite
     spans = pairwise([*times, get_time(turn, "endTime")])
     for (start, end), parts_by_speaker in zip(spans, texts, strict=True):
         for key, parts in parts_by_speaker.items():
-            if has_words(text := " ".join(" ".join(parts).split())):
+            text = _TYPED_EVENT.sub(_convert_typed_event, " ".join(parts))
+            # A range that is marked as unintelligible may hold the transcriber's best guess.
+            text = re.sub("\0\\s*\1", UNKNOWN_WORD, text).replace("\0", "").replace("\1", "")
+            if has_words(text := " ".join(text.split())):
                 speaker = speakers.get(key, {})
-                name = speaker.get("name", "").strip() or key
+                name = _get_speaker_name(speaker, key)
                 yield Cue(start, end, text, name, location, speaker.get("type", ""))
 
 
+def _convert_typed_event(match: re.Match[str]) -> str:
+    """Brackets that hold no known event keep their words."""
+    description = match[1].strip()
+    if _UNTRANSCRIBED.fullmatch(description):
+        return f" {UNKNOWN_WORD} "
+    tag = get_event_tag(description)
+    return f" {tag} " if tag or _TYPED_ANNOTATION.fullmatch(description) else match[0]
+
+
 def _get_event_token(element: Element) -> str:
-    """An event with an extent only qualifies the words around it."""
-    if (
-        element.tag not in ("Event", "Vocal")
-        or element.get("extent", "instantaneous") != "instantaneous"
-    ):
+    """An event with an extent only qualifies the words in that extent."""
+    if element.tag not in ("Event", "Vocal"):
         return ""
-    description = element.get("desc", "").strip()
-    if element.get("type") == "language" or description.lower() in _UNINTELLIGIBLE:
-        return UNKNOWN_WORD
-    return get_event_tag(description) if element.get("type", "noise") == "noise" else ""
+    description, extent = element.get("desc", "").strip(), element.get("extent", "instantaneous")
+    if element.get("type") == "language" or _UNTRANSCRIBED.fullmatch(description):
+        return UNKNOWN_WORD if extent == "instantaneous" else _RANGE_MARKERS.get(extent, "")
+    is_noise = element.get("type", "noise") == "noise" and extent == "instantaneous"
+    return get_event_tag(description) if is_noise else ""

@@ -31,6 +31,8 @@ class TranscriptFormat(NamedTuple):
     """Takes a path. The caller adds the file name to the message of a DataError."""
     read_media_names: Callable[[str, ImportOptions], list[str]] | None = None
     """The audio paths that a file names, for use if its stem matches no audio."""
+    read_time_offset: Callable[[str, str, ImportOptions], float] | None = None
+    """Takes the paths of the transcript and its audio; returns the seconds to add to its times."""
 
 
 class TableFormat(NamedTuple):

@@ -42,7 +42,11 @@ _SIDECAR_EXTENSIONS = (
     *(".jpg", ".jpeg", ".png", ".webp", ".gif", ".svg", ".npy", ".npz", ".pt", ".pkl", ".mat"),
     *(".md5", ".sha1", ".sha256", ".asd", ".pk", ".pkf", ".sfk", ".reapeaks", ".aup3", ".pitch"),
     *(".f0", ".rttm", ".uem", ".pfsx", ".info.json", ".description", ".part", ".bak", ".log"),
-    *(".cue", ".m3u", ".m3u8", ".nfo"),
+    *(".cue", ".m3u", ".m3u8", ".nfo", ".mfc", ".mfcc", ".fbank", ".lf0", ".h5"),
+    # Praat's acoustic analyses.
+    *(".pitchtier", ".intensitytier", ".durationtier", ".amplitudetier", ".formanttier"),
+    *(".formant", ".formantgrid", ".intensity", ".harmonicity", ".pointprocess", ".manipulation"),
+    *(".spectrum", ".spectrogram", ".ltas", ".lpc", ".cochleagram"),
 )
 # These may contain transcripts even if their stem matches no audio.
 _DOCUMENT_EXTENSIONS = (".doc", ".docx", ".odt", ".rtf", ".xml", ".ctm", ".mlf", ".trn", ".exb")
@@ -79,7 +83,7 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
             _check_untranscribed(pairs, unread, [] if source.is_file else others)
         if others and not source.is_file:
             log.info(f"ignored {format_count(len(others), 'file')}, such as {others[0]}")
-        with _deduplicate_log(tiers.log):
+        with deduplicate_log(tiers.log):
             return _read_pairs(root, pairs, unread, options)
 
     return ImportPlan([f"{root}/{file}" for file in audio + transcripts], read_corpus)
@@ -92,7 +96,7 @@ def is_recording_file(path: str) -> bool:
 
 
 @contextmanager
-def _deduplicate_log(logger: logging.Logger) -> Iterator[None]:
+def deduplicate_log(logger: logging.Logger) -> Iterator[None]:
     messages: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
@@ -199,7 +203,7 @@ def _read_pair(
     if not pair.transcripts:
         yield Utterance(name, audio, None, pair.audio[0], directory_speaker)
         return
-    file, passages = _read_best_transcript(root, pair.transcripts, options)
+    file, passages = _read_best_transcript(root, pair, options)
     if file.lower().endswith(SUBTITLE_EXTENSIONS):
         passages = _clip_final_cues(passages, audio)
     file_language = get_subtitle_language(file, name)
@@ -241,10 +245,11 @@ def _clip_final_cues(passages: list[Passage], audio: str) -> list[Passage]:
 
 
 def _read_best_transcript(
-    root: str, files: Sequence[str], options: ImportOptions
+    root: str, pair: FilePair, options: ImportOptions
 ) -> tuple[str, list[Passage]]:
     """Of several transcripts with the same words, the one with times, and then with speakers."""
-    versions = [(file, _read_transcript(root, file, options)) for file in files]
+    files = pair.transcripts
+    versions = [(file, _read_transcript(root, file, pair.audio[0], options)) for file in files]
     if len(versions) == 1:
         return versions[0]
     texts = ("".join(passage.text for passage in passages) for _, passages in versions)
@@ -255,17 +260,24 @@ def _read_best_transcript(
     )
 
 
-def _read_transcript(root: str, file: str, options: ImportOptions) -> list[Passage]:
+def _read_transcript(root: str, file: str, audio: str, options: ImportOptions) -> list[Passage]:
     transcript_format = find_format(TranscriptFormat, file) or plain_text.FORMAT
     if transcript_format is plain_text.FORMAT and find_format(TableFormat, file):
         raise DataError(
             f"{file} is a table, not a transcript. Join such files into one table with an audio "
             "column, and give that as SRC"
         )
+    path, read_offset = f"{root}/{file}", transcript_format.read_time_offset
     try:
-        return transcript_format.read_passages(f"{root}/{file}", options)
+        passages = transcript_format.read_passages(path, options)
+        offset = read_offset(path, audio, options) if read_offset else 0
     except DataError as error:
         raise DataError(str(error) if file in str(error) else f"{file}: {error}") from None
+    for index, passage in enumerate(passages if offset else ()):
+        if passage.span:
+            start, end = (round(time + offset, 6) for time in passage.span)
+            passages[index] = passage._replace(span=(start, end))
+    return passages
 
 
 FORMAT = CorpusFormat(100, plan_import)

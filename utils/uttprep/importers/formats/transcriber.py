@@ -7,14 +7,15 @@ from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TranscriptFormat
 
 
-def _read_file(path: str, options: ImportOptions) -> tuple[str, list[Cue]]:
+def _read_file(path: str, options: ImportOptions) -> tuple[str, list[Cue], list[str]]:
     from uttprep.annotations.transcriber import parse_transcriber
 
     return parse_transcriber(read_xml_text(path, options))
 
 
 def read_passages(path: str, options: ImportOptions) -> list[Passage]:
-    return convert_cues(_read_file(path, options)[1])
+    _, cues, local_speakers = _read_file(path, options)
+    return convert_cues(cues, local_speakers)
 
 
 def read_media_names(path: str, options: ImportOptions) -> list[str]:
