@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -65,3 +66,29 @@ def test_rejects_null_audio_and_truncated_file(tmp_path):
     with pytest.raises(DataError, match="not valid Parquet"):
         run_importer(path, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("values", "type_"),
+    [
+        ([250, 1500], pyarrow.duration("ms")),
+        ([250_000_001, 1_500_000_001], pyarrow.duration("ns")),
+        ([250_000, 1_500_000], pyarrow.time64("us")),
+        ([Decimal("0.25"), Decimal("1.50")], pyarrow.decimal128(5, 2)),
+    ],
+)
+def test_typed_times_give_segments(values, type_, tmp_path):
+    make_directory(tmp_path / "src", {"a.wav": make_wav(3)})
+    times = pyarrow.array(values, type_)
+    columns = {"path": ["a.wav"], "text": ["x"], "start": times[:1], "end": times[1:]}
+    parquet.write_table(pyarrow.table(columns), tmp_path / "src/t.parquet")
+    result = run_importer(tmp_path / "src/t.parquet", tmp_path / "out")
+    assert list(result["segments"].values()) == ["a 0.25 1.5"]
+
+
+@pytest.mark.parametrize(("speakers", "features"), [([7.0, float("nan")], {}), ([0, -1], ["7"])])
+def test_missing_speaker_is_no_speaker(speakers, features, tmp_path):
+    rows = [make_row(1, f"{n}.wav", speaker=each) for n, each in zip("ab", speakers, strict=True)]
+    info = {"info": {"features": {"speaker": {"names": features} if features else {}}}}
+    path = save_parquet(tmp_path / "t.parquet", rows, {"huggingface": json.dumps(info)})
+    assert list(run_importer(path, tmp_path / "out")["spk2utt"]) == ["7", "b"]

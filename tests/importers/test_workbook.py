@@ -26,7 +26,7 @@ def save_xlsx(path, merge=None, **sheets):
     workbook.save(path)
 
 
-def save_ods(path, rows):
+def save_ods(path, rows, tail=""):
     def format_cell(value):
         if isinstance(value, int):
             return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
@@ -40,7 +40,7 @@ def save_ods(path, rows):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr("content.xml", f'<table:table table:name="A">{body}</table:table>')
+        archive.writestr("content.xml", f'<table:table table:name="A">{body}{tail}</table:table>')
 
 
 @pytest.mark.parametrize("extension", ["xlsx", "ods"])
@@ -78,3 +78,53 @@ def test_reads_time_cells_and_merged_cells(corpus, tmp_path):
         "a 0 0.5",
         "a 0.5 1",
     ]
+
+
+def edit_xlsx(path, address, value, number_format="General"):
+    save_xlsx(path, A=[["path", "text"], ["a.wav", "x"]])
+    workbook = pytest.importorskip("openpyxl").load_workbook(path)
+    workbook["A"][address] = value
+    workbook["A"][address].number_format = number_format
+    workbook.save(path)
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format"),
+    [(0.5, "0%"), (1, "0%"), (5, '"$"0'), (7, "000"), (datetime.date(2020, 5, 3), "d-mmm")],
+)
+def test_formatted_number_is_rejected_as_transcript(value, number_format, corpus, tmp_path):
+    edit_xlsx(corpus / "list.xlsx", "B2", value, number_format)
+    with pytest.raises(DataError, match="row 2: the transcript is stored as the value"):
+        run_importer(corpus, tmp_path / "out")
+
+
+@pytest.mark.parametrize("address", ["Z1048576", "XFD1048576", "XFD400"])
+def test_distant_cell_is_rejected(address, corpus, tmp_path):
+    edit_xlsx(corpus / "list.xlsx", address, "stray")
+    with pytest.raises(DataError, match="over 5,000,000 cells"):
+        run_importer(corpus, tmp_path / "out")
+
+
+def test_distant_empty_cell_is_ignored(corpus, tmp_path):
+    edit_xlsx(corpus / "list.xlsx", "Z1048576", None, "0%")
+    assert run_importer(corpus, tmp_path / "out")["text"] == {"a": "x"}
+
+
+def test_oversized_workbook_is_rejected(corpus, tmp_path):
+    with zipfile.ZipFile(corpus / "list.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
+        file.writestr("xl/sharedStrings.xml", bytes(101_000_000))
+    with pytest.raises(DataError, match="101 MB of uncompressed data"):
+        run_importer(corpus, tmp_path / "out")
+
+
+def test_ods_is_limited_by_its_values_not_its_repeated_empty_cells(corpus, tmp_path):
+    empty_rows = (
+        '<table:table-row table:number-rows-repeated="1000000">'
+        '<table:table-cell table:number-columns-repeated="1000"/></table:table-row>'
+    )
+    save_ods(corpus / "list.ods", ROWS, empty_rows)
+    assert len(run_importer(corpus, tmp_path / "out")["text"]) == 2
+    stray = '<table:table-cell office:value-type="float" office:value="1"/>' * 9
+    save_ods(corpus / "list.ods", ROWS, f"{empty_rows}<table:table-row>{stray}</table:table-row>")
+    with pytest.raises(DataError, match="over 5,000,000 cells"):
+        run_importer(corpus, tmp_path / "out")

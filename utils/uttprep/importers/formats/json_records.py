@@ -32,7 +32,7 @@ def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(
     parse_float=str,
     parse_int=str,
-    parse_constant=str,
+    parse_constant=lambda _: None,  # Python writes a missing value of pandas as NaN.
     strict=False,
     object_pairs_hook=_reject_duplicate_keys,
 )

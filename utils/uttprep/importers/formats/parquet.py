@@ -1,10 +1,13 @@
 """Parquet tables, such as Hugging Face datasets. Embedded audio is extracted to DST/audio."""
 
+import datetime
 import json
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +19,7 @@ from uttprep.importers.ids import sanitize_id
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import CorpusFormat, TableFormat, TranscriptFormat, get_extensions
 from uttprep.importers.table.columns import get_role
-from uttprep.importers.table.records import Record, build_table, flatten_record
+from uttprep.importers.table.records import Record, build_table, flatten_record, format_duration
 from uttprep.importers.table.rows import TableImporter
 
 _SHARD_SUFFIX = re.compile(
@@ -122,20 +125,36 @@ def _read_records(path: str, column: str | None, audio_directory: Path | None) -
                 shard = sanitize_id(file_name.rpartition(".")[0])
                 row[column] = _extract_audio(row.get(column), audio_directory / shard, number)
             for key, value in row.items():
-                if isinstance(value, int) and 0 <= value < len(class_names.get(key, ())):
-                    row[key] = class_names[key][value]
-                elif isinstance(value, int | float):
-                    row[key] = str(value)
+                if not isinstance(value, str):
+                    row[key] = _convert_cell(value, class_names.get(key))
             yield Record(number, flatten_record(row), part=file_name)
 
 
+def _convert_cell(value: Any, class_names: Sequence[str] | None) -> Any:
+    match value:
+        case int() if class_names is not None:  # Hugging Face writes -1 for no label.
+            return class_names[value] if 0 <= value < len(class_names) else None
+        case float():  # pandas stores integers as floats where some are missing, and those as NaN.
+            return None if math.isnan(value) else str(value).removesuffix(".0")
+        case int() | Decimal() | datetime.time():
+            return str(value)
+        case datetime.timedelta():
+            return format_duration(value)
+    return value
+
+
 def _stream_rows(file: Any) -> Iterator[dict[str, Any]]:
+    import pyarrow
+
+    # Python's times have no nanoseconds.
+    coarser = {kind("ns"): kind("us") for kind in (pyarrow.duration, pyarrow.time64)}
+    schema = pyarrow.schema(f.with_type(coarser.get(f.type, f.type)) for f in file.schema_arrow)
     for index in range(file.num_row_groups):
         group = file.metadata.row_group(index)
         batch_size = _BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)
         batch_size = max(1, min(batch_size, _MAX_BATCH_ROWS))
         for batch in file.iter_batches(batch_size, [index], use_threads=False):
-            yield from batch.to_pylist()
+            yield from batch.cast(schema, safe=False).to_pylist()
 
 
 def _read_class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:

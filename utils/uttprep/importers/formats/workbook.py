@@ -2,16 +2,19 @@
 
 import datetime
 import os
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from uttprep.errors import DataError
 from uttprep.importers.files import is_audio
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TableFormat
-from uttprep.importers.table.columns import NULL_CELL, Table
+from uttprep.importers.table.columns import NULL_CELL, Table, UnformattedCell
 from uttprep.importers.table.header import TableLayout, detect_layout
-from uttprep.importers.table.records import Record, build_table
+from uttprep.importers.table.records import Record, build_table, format_duration
+from uttprep.importers.table.workbook_archive import check_extent, inspect_workbook
 from uttprep.importers.transcripts import normalize_whitespace
 
 
@@ -47,35 +50,46 @@ def _read_sheets(path: str) -> Iterator[tuple[str, dict[int, list[str]]]]:
 
     reads_merges = not path.lower().endswith(".ods")  # The library does not support them there.
     try:
+        number_type = UnformattedCell if inspect_workbook(path) else str
         # Given a file object, the library detects the format from the content.
         with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             for metadata in workbook.sheets_metadata:
                 if metadata.typ != SheetTypeEnum.WorkSheet:
                     continue
                 sheet = workbook.get_sheet_by_name(metadata.name, load_merged_cells=reads_merges)
-                values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-                grid = [list(map(_format_cell, row)) for row in values]
+                if not sheet.end:
+                    continue
+                check_extent(sheet.end[0] + 1, sheet.end[1] + 1)
+                values: list[list[Any]] = sheet.to_python(
+                    skip_empty_area=False, preserve_errors=True
+                )
                 # A cell that is merged downwards applies to each of its rows.
                 for (top, left), (bottom, _) in (reads_merges and sheet.merged_cell_ranges) or ():
-                    for row in grid[top + 1 : bottom + 1]:
-                        row[left : left + 1] = grid[top][left : left + 1]
-                if rows := {number: row for number, row in enumerate(grid, 1) if any(row)}:
+                    for row in values[top + 1 : bottom + 1]:
+                        row[left : left + 1] = values[top][left : left + 1]
+                cells = (
+                    (number, [_format_cell(value, number_type) for value in row])
+                    for number, row in enumerate(values, 1)
+                    if row.count("") < len(row)
+                )
+                if rows := {number: row for number, row in cells if any(row)}:
                     yield metadata.name, rows
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(f"cannot read the workbook ({error}). Save it as CSV") from None
 
 
-def _format_cell(value: object) -> str:
+def _format_cell(value: object, number_type: type[str]) -> str:
     match value:
-        case str() | int() | datetime.date() | datetime.time() if not isinstance(value, bool):
-            return normalize_whitespace(str(value))
+        case str():
+            return normalize_whitespace(value)
         case bool():
             return str(value).upper()
-        case float():
-            return f"{value:.15g}"  # The precision that spreadsheets display.
+        case int() | float():
+            return number_type(f"{value:.15g}")  # The precision that spreadsheets display.
+        case datetime.date() | datetime.time():
+            return UnformattedCell(value)
         case datetime.timedelta():
-            minutes, seconds = divmod(value.total_seconds(), 60)
-            return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+            return UnformattedCell(format_duration(value))
     return NULL_CELL  # A formula error, such as #N/A.
 
 

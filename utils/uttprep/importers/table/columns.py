@@ -41,6 +41,10 @@ _TIME_QUALIFIERS = {"t", "ts", "time", "timestamp", "seg", "segment", "utt", "wa
 _TIME_ROLES = ("start", "end", "duration")
 
 
+class UnformattedCell(str):
+    """The stored value of a spreadsheet's cell, which may be shown otherwise: 0.5 as 50%."""
+
+
 class Row(NamedTuple):
     number: int
     cells: list[str]

@@ -13,6 +13,8 @@ from uttprep.importers.table.columns import get_role
 
 _MAX_HEADER_LINE = 100
 _MAX_HEADER_CHARACTERS = 20_000
+_MIN_GENDER_LINES = 10
+_GENDER_AFTER_ID = re.compile(r"\s*\S+\s+[MF]\s+\S\S")
 _CELL_BOUNDARY = re.compile(r"""[\s|;,"']+""")
 
 
@@ -92,6 +94,8 @@ def _detect_headerless_layout(lines: Sequence[str], separators: Sequence[str]) -
         if width > 1 and (separator in "\t|" or len(separators) == 1 or not is_prose):
             break
     if separator == " ":
+        if len(lines) >= _MIN_GENDER_LINES and all(map(_GENDER_AFTER_ID.match, lines)):
+            return TableLayout(separator, ["1", "gender", "text"], ["audio", "gender", "text"], 0)
         width = 1 if all(is_audio(line.strip()) for line in lines) else 2
     if width < 2:
         return TableLayout(separators[0], ["1"], ["audio"], 0)

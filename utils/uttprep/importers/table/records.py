@@ -1,5 +1,6 @@
 """Build a table from records whose keys may differ: JSON objects, or rows of several sheets."""
 
+import datetime
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -41,6 +42,12 @@ def build_table(
     for row in rows:
         row.cells.extend([NULL_CELL] * (len(columns) - len(row.cells)))
     return Table(list(columns), rows.__iter__, row_unit=row_unit)
+
+
+def format_duration(duration: datetime.timedelta) -> str:
+    """As a timestamp, to which the unit in a column's name does not apply."""
+    minutes, seconds = divmod(duration.total_seconds(), 60)
+    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
 
 
 def flatten_record(record: Mapping[str, Any]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from uttprep.importers.files import CorpusSource, get_audio_stem, is_audio, make
 from uttprep.importers.formats import delimited, json_records
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TableFormat, find_format
-from uttprep.importers.table.columns import NULL_CELL, Table, find_columns
+from uttprep.importers.table.columns import NULL_CELL, Table, UnformattedCell, find_columns
 from uttprep.importers.table.labels import find_spellings, is_channel, parse_channel
 from uttprep.importers.table.locate import AudioLocator
 from uttprep.importers.table.times import SpanParser
@@ -157,6 +157,11 @@ class TableImporter:
                 audio = self._locator.find_audio(cell)
                 if text == NULL_CELL:
                     raise DataError(f"{table.names[columns['text']]!r} is missing or null")
+                if isinstance(text, UnformattedCell):
+                    raise DataError(
+                        f"the transcript is stored as the value {text}, which the cell may show in "
+                        "another form. Enter it as text, or save the sheet as CSV"
+                    )
                 span = spans.parse_span(cells, audio) if has_spans else None
                 if channel_index is not None:
                     channel = parse_channel(cells[channel_index].strip(NULL_CELL))

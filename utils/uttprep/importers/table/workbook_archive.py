@@ -1,0 +1,82 @@
+"""What the workbook library does not tell before it loads a sheet: its size and number formats."""
+
+import os
+import re
+import zipfile
+
+from uttprep.errors import DataError
+
+_MAX_BYTES = 100_000_000
+# The library allocates every cell of a sheet's bounding rectangle.
+_MAX_CELLS = 5_000_000
+_CELL_WITH_CONTENT = re.compile(rb'c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*><(?!/)')
+_ODS_ELEMENT = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)\b(?!-)([^<>]*)>")
+_ODS_REPETITION = re.compile(rb'-repeated="(\d{1,9})')
+# In xlsx, a format other than General, a plain integer, a built-in date or time, and text.
+_XLSX_NUMBER_FORMAT = re.compile(rb'xf [^<>]*numFmtId="(?!(?:[01]|1[4-9]|2[0-2]|4[5-79])")')
+_ODS_NUMBER_FORMAT = re.compile(
+    rb'value-type="(?:percentage|currency|float"[^<>]*value="([^"]*)"[^<>]*><text:p>(?!\1<))'
+)
+
+
+def inspect_workbook(path: str) -> bool:
+    """Enforce the limits. Returns whether a number may be shown otherwise than it is stored."""
+    if not zipfile.is_zipfile(path):
+        _check_size(os.path.getsize(path))
+        return True
+    with zipfile.ZipFile(path) as archive:
+        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
+        _check_size(sum(part.file_size for part in parts))
+        has_formats = False
+        for part in parts:
+            if part.filename.endswith("/styles.bin"):
+                has_formats = True
+            elif part.filename.endswith("/styles.xml"):
+                cell_styles = archive.read(part).partition(b"cellXfs")[2]
+                has_formats |= bool(_XLSX_NUMBER_FORMAT.search(cell_styles))
+            elif part.filename == "content.xml":
+                _check_ods_extent(content := archive.read(part))
+                has_formats |= bool(_ODS_NUMBER_FORMAT.search(content))
+            elif "/worksheets/" in part.filename:
+                _check_xlsx_extent(archive.read(part))
+    return has_formats
+
+
+def check_extent(row_count: int, column_count: int) -> None:
+    if row_count * column_count > _MAX_CELLS:
+        raise DataError(
+            f"a sheet has values up to row {row_count:,} and column {column_count:,}, which is "
+            f"over {_MAX_CELLS:,} cells. Delete stray cells, or save it as CSV"
+        )
+
+
+def _check_size(byte_count: int) -> None:
+    if byte_count > _MAX_BYTES:
+        raise DataError(
+            f"the workbook has {byte_count // 10**6:,} MB of uncompressed data, and the limit is "
+            f"{_MAX_BYTES // 10**6} MB. Save it as CSV"
+        )
+
+
+def _check_xlsx_extent(content: bytes) -> None:
+    last_row, columns = 0, {b"A"}
+    for match in _CELL_WITH_CONTENT.finditer(content):
+        last_row = max(last_row, int(match[2]))
+        columns.add(match[1])
+    letters = reversed(max(columns, key=lambda name: (len(name), name)))
+    check_extent(last_row, sum((code - 64) * 26**power for power, code in enumerate(letters)))
+
+
+def _check_ods_extent(content: bytes) -> None:
+    row_count = column_count = width = 0
+    for match in _ODS_ELEMENT.finditer(content):
+        tag, attributes = match.groups()
+        count = int(found[1]) if (found := _ODS_REPETITION.search(attributes)) else 1
+        if tag == b"table":
+            row_count = width = 0
+        elif tag == b"table-row":
+            row_count, column_count = row_count + count, 0
+        else:
+            column_count += count
+            if b"value" in attributes:
+                check_extent(row_count, width := max(width, column_count))
