@@ -2,7 +2,7 @@
 """Export a data directory for NeMo, Lhotse, Hugging Face datasets or WeNet.
 
 Manifests point to the audio of SRC. Audio that the toolkit could not read there, such as a pipe, an
-ark entry or one channel of a file, is written to DST/audio. An audiofolder contains all its audio.
+ark entry or the mono mix of a file, is written to DST/audio. An audiofolder contains all its audio.
 
 Reads:   wav.scp; text, text.original, utt2spk, segments, utt2channel, utt2lang and spk2gender, if
          present
@@ -16,6 +16,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import NamedTuple
 
+from uttprep.audio.channels import Channel, add_channel_option
 from uttprep.cli.command import Command
 from uttprep.cli.parser import Parser
 from uttprep.cli.stage_options import add_stage_options, extract_options
@@ -30,6 +31,7 @@ from uttprep.stage.runner import run_stage
 class ExportOptions(NamedTuple):
     format: str
     text_file: str = "text"
+    channel: Channel | None = None
 
 
 def add_options(parser: Parser) -> None:
@@ -42,6 +44,7 @@ def add_options(parser: Parser) -> None:
         metavar="NAME",
         help="the table of SRC that gives the transcripts, such as text.original",
     )
+    add_channel_option(parser)
     add_stage_options(parser, jobs=True, on_error=True)
 
 

@@ -84,10 +84,10 @@ def write_trimmed_directory(source: DataDir, output: StageOutput, options: TrimO
     if requests.missing_count:
         count = format_count(requests.missing_count, "utterance")
         log.warning(f"kept {count} untrimmed, for lack of a line in {requests.vad_path}")
-    log_findings(output.staging_directory)
+    log_findings(output.staging_directory, options)
 
 
-def log_findings(directory: Path) -> None:
+def log_findings(directory: Path, options: TrimOptions) -> None:
     if gains := [f"{key}: {gain} dB" for key, gain in stream_rows(directory / GAIN_ROWS)]:
         count = format_count(len(gains), "recording")
         log.info(f"applied a gain to {count}, to fit 16 bits:\n{format_truncated_list(gains)}")
@@ -96,11 +96,11 @@ def log_findings(directory: Path) -> None:
     if flags := Counter(flag for _, value in rows for flag in value.split()):
         counts = ", ".join(f"{count:,} {flag}" for flag, count in sorted(flags.items()))
         log.info(f"kept, and flagged in flags.audio: {counts}")
-    if flags["multichannel"]:
+    if flags["multichannel"] and options.channel != "all":
         log.warning(
             f"{format_count(flags['multichannel'], 'utterance')} with several channels, of which "
-            "Kaldi reads only the first. Use --channel mix or --channel N; if each speaker has a "
-            "channel, use utt2channel, or import with --channel-from tier"
+            "Kaldi reads only the first, since --mode segments writes no audio. Use --mode edges "
+            "to write the mono mix"
         )
 
 
@@ -136,7 +136,7 @@ def add_options(parser: Parser) -> None:
 
 
 def check_options(options: TrimOptions) -> None:
-    converts = options.fs or options.channel is not None or options.audio_format != "wav"
+    converts = options.fs or options.channel not in (None, "all") or options.audio_format != "wav"
     if options.mode == "segments" and converts:
         raise UsageError(
             "--mode segments writes no audio, so it takes no --fs, --channel or --audio-format. "

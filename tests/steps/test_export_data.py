@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from helpers import load_table, make_directory, read_all_files
+from helpers import load_table, make_directory, read_all_files, run_uttprep
 from importers.importers import run_importer
 from uttprep.audio.reader import open_audio
 from uttprep.errors import DataError
@@ -101,8 +101,58 @@ def test_round_trip_of_untranscribed_whole_files(source, tmp_path, monkeypatch, 
     tables = run_importer(tmp_path / "export", tmp_path / "imported")
     assert tables["utt2spk"] == {"a": "a", "b": "b"}
     assert not {"text", "segments", "utt2channel"} & tables.keys()
-    assert np.array_equal(read_samples(tables, "a"), SAMPLES)
-    assert (tables["wav.scp"]["a"] == f"{tmp_path}/call.wav") == (name != "huggingface")
+    assert np.array_equal(read_samples(tables, "a"), SAMPLES.mean(axis=1).round())
+    assert (tables["wav.scp"]["b"] == f"{tmp_path}/mono.flac") == (name != "huggingface")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("files", [{}, {"flags.audio": "a multichannel\n"}])
+def test_channel_all_keeps_channels_except_for_nemo_and_wenet(source, tmp_path, name, files):
+    plain = make_directory(tmp_path / "plain", {"wav.scp": f"a {tmp_path}/call.wav\n"} | files)
+    options = [] if files else ["--channel=all"]
+    run_uttprep("export_data", "--format", name, *options, plain, tmp_path / "export")
+    samples = read_samples(run_importer(tmp_path / "export", tmp_path / "imported"), "a")
+    is_mono = name in ("nemo", "wenet")
+    assert np.array_equal(samples, SAMPLES.mean(axis=1).round() if is_mono else SAMPLES)
+
+
+def test_lhotse_recording_with_a_mix_and_a_channel_has_two_ids(source, tmp_path):
+    (source / "utt2channel").write_text("bob-1 1\n")
+    export_data(source, tmp_path / "export", ExportOptions("lhotse"))
+    segments = run_importer(tmp_path / "export", tmp_path / "imported")["segments"]
+    assert (segments["ann-test-1"], segments["bob-1"]) == ("call-mix 0.25 1", "call 0.5 2")
+
+
+def test_wenet_entry_has_no_speaker_key(source, tmp_path):
+    export_data(source, tmp_path / "export", ExportOptions("wenet"))
+    entry = json.loads((tmp_path / "export/data.list").read_text("utf-8").splitlines()[0])
+    assert "speaker" not in entry
+    assert (entry["spk"], entry["lang"]) == ("ann", "fr")
+
+
+@pytest.fixture
+def dated_export(source, tmp_path):
+    files = {"wav.scp": f"2024-05-01T10 {tmp_path}/mono.flac\n"}
+    files["utt2spk"] = "2024-05-01T10 2024-05-01\n"
+    dated = make_directory(tmp_path / "dated", files)
+    export_data(dated, tmp_path / "export", ExportOptions("huggingface"))
+    return tmp_path / "export"
+
+
+def test_audiofolder_with_dates_is_imported_again(dated_export, tmp_path):
+    assert (dated_export / "metadata.parquet").exists()
+    tables = run_importer(dated_export, tmp_path / "imported")
+    assert tables["utt2spk"] == {"2024-05-01T10": "2024-05-01"}
+
+
+def test_datasets_reads_dates_as_strings(dated_export):
+    code = """
+import json, datasets
+(row,) = datasets.load_dataset("audiofolder", data_dir=sys.argv[1], split="train")
+print(json.dumps([row["id"], row["speaker"]]))
+"""
+    values = run_consumer(["datasets", "torchcodec"], code, dated_export)
+    assert values == ["2024-05-01T10", "2024-05-01"]
 
 
 def test_nemo_entry_and_text_file_option(source, tmp_path):

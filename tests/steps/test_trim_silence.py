@@ -75,7 +75,7 @@ def test_mode_edges_channel_and_fs(src, tmp_path):
     )
     run_uttprep("trim_silence", "--mode=edges", "--channel=1", src, tmp_path / "edges")
     np.testing.assert_equal(read_audio(tmp_path / "edges")["a"], A[1600:14400])
-    run_uttprep("trim_silence", "--fs=8k", src, tmp_path / "slow")
+    run_uttprep("trim_silence", "--fs=8k", "--channel=all", src, tmp_path / "slow")
     info = soundfile.info(tmp_path / "slow/audio/a.wav")
     assert (info.samplerate, info.channels, info.frames) == (8000, 2, 4800)
     stderr = run_uttprep("trim_silence", "--channel=2", src, tmp_path / "none", status=1).stderr
@@ -225,11 +225,17 @@ def test_each_utterance_gets_its_own_channel(tmp_path):
 
 def test_utt2channel_is_omitted_once_audio_is_mono(tmp_path):
     tables = {"segments": "a call 0.5 1\nb call 0.75 2\n", "utt2channel": "b 1\n"}
-    process = run_uttprep("trim_silence", make_call(tmp_path / "src", **tables), tmp_path / "dst")
-    np.testing.assert_equal(read_audio(tmp_path / "dst")["b"], -B[16000:28000])
-    assert not (tmp_path / "dst/utt2channel").exists()
+    run_uttprep("trim_silence", make_call(tmp_path / "src", **tables), dst := tmp_path / "dst")
+    np.testing.assert_equal(read_audio(dst), {"a": B[12000:16000], "b": -B[16000:28000]})
+    assert not (dst / "utt2channel").exists()
+    assert load_table(dst / "flags.audio") == {}
+
+
+def test_mode_segments_warns_of_audio_that_it_cannot_mix(tmp_path):
+    src = make_call(tmp_path / "src", segments="a call 0.5 1\nb call 0.75 2 1\n")
+    process = run_uttprep("trim_silence", "--mode=segments", src, tmp_path / "dst")
     assert load_table(tmp_path / "dst/flags.audio") == {"a": "multichannel"}
-    assert "--channel mix" in process.stderr
+    assert "--mode edges" in process.stderr
 
 
 def test_mode_segments_keeps_channels(tmp_path):

@@ -33,7 +33,7 @@ def slice_samples(samples, rate, intervals):
     return samples[kept] if kept.any() else samples
 
 
-def trim_file(directory, content, intervals, audio_format="wav", channel=None, rate=None):
+def trim_file(directory, content, intervals, audio_format="wav", channel="all", rate=None):
     """The rows of the second of two utterances, so that an ark entry has a predecessor."""
     (directory / "in").write_bytes(content)
     job = Job(TrimSettings("all", audio_format, rate), directory, directory, "job")
@@ -213,10 +213,11 @@ def test_gain_ignores_quiet_utterance_in_normal_recording(tmp_path, subtype):
     [
         ((0, 1), 0, "no_speech"),
         ((0.003, 1), 0, "no_speech"),
-        ((-1, 1), "mix", "no_speech"),
+        ((-1, 1), "mix", None),
         ((0.2, 1), 0, None),
         ((0, 1), "mix", None),
-        ((0, 1), None, "multichannel"),
+        ((0, 1), None, None),
+        ((0, 1), "all", "multichannel"),
     ],
 )
 def test_channel_flags(tmp_path, scales, channel, flags):
@@ -231,3 +232,9 @@ def test_requeued_job_writes_same_bytes(tmp_path, audio_format):
         rows = trim_file(tmp_path, encode_audio(make_noise(4000)), None, audio_format)
         attempts.append((rows, read_all_files(tmp_path)))
     assert attempts[0] == attempts[1]
+
+
+def test_clipped_channel_is_flagged_in_the_mix(tmp_path):
+    samples = np.c_[make_tone(1, 16000, 2).clip(-1, 1), make_noise(16000) / 1e6]
+    rows = trim_file(tmp_path, encode_audio(samples), [(0, 1)], channel=None)
+    assert rows["flags.audio"] == "clipping"

@@ -34,8 +34,7 @@ def read_sample_blocks(audio: Audio, start: int, stop: int) -> Iterator[Floats]:
     step = _BLOCK_SECONDS * audio.rate
     while start < stop:
         end = start + step if stop - start > 1.5 * step else stop
-        block = audio.read(start, end)
-        samples = block[:, 0] if audio.channels == 1 else block.mean(axis=1)
+        samples = audio.select_channel("mix").read(start, end)[:, 0]
         if audio.rate != SAMPLE_RATE:
             import soxr
 

@@ -5,30 +5,32 @@ from typing import Annotated, Literal
 
 from uttprep.options import Syntax
 
-type Channel = int | Literal["mix"]
+type Channel = int | Literal["mix", "all"]
 
 
 def add_channel_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--channel",
         type=parse_channel,
-        metavar="N|mix",
-        help="use one channel (the first is 0) or the mean of all, except for utterances that "
-        "have their own channel in utt2channel",
+        metavar="N|mix|all",
+        help="for utterances with no channel in utt2channel: one channel (the first is 0), the "
+        "mono mix, or all channels. By default, audio is written as the mix",
     )
 
 
 def parse_channel(text: str) -> Channel:
     if text.lower() == "mix":
         return "mix"
+    if text.lower() == "all":
+        return "all"
     if not text.isdecimal():
-        raise ValueError(f"expected a channel index from 0, or mix, not {text!r}")
+        raise ValueError(f"expected a channel index from 0, mix or all, not {text!r}")
     return int(text)
 
 
 type ChannelOption = Annotated[
     Channel | None,
-    "use one channel (the first is 0) or the mean of all, except for utterances that have their "
-    "own channel in utt2channel",
-    Syntax("N|mix", parse_channel),
+    "for utterances with no channel in utt2channel: one channel (the first is 0), the mono mix, "
+    "or all channels. By default, audio is written as the mix",
+    Syntax("N|mix|all", parse_channel),
 ]

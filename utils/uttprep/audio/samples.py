@@ -3,7 +3,6 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from uttprep.audio.byte_range import ByteRange, TruncatedAudioError
 from uttprep.audio.channels import Channel
+from uttprep.audio.mixing import CONTEXT_WINDOWS, WINDOW_SECONDS, mix_channels
 from uttprep.errors import DataError, format_count
 
 type Samples = NDArray[Any]
@@ -32,6 +32,7 @@ class Audio(ABC):
     """Whether the codec is perceptual, as MP3 is."""
     has_short_data = False
     """Whether the header declares slightly more samples than the file contains."""
+    is_mix = False
 
     def read(self, start: int, stop: int, dtype: SampleType = "float32") -> Samples:
         """Frames `start` up to `stop`. Ranges may be requested in any order."""
@@ -68,15 +69,17 @@ class Audio(ABC):
         return self
 
     def select_channel(self, channel: Channel | None) -> Audio:
-        """A mono view of one channel, or of the mean of all. The first selection is final."""
-        if channel is None or self.unselected is not self or (channel, self.channels) == ("mix", 1):
+        """A mono view of one channel, or of the mix. The first mono selection is final."""
+        if channel is None or channel == "all" or self.unselected is not self:
             return self
-        if channel != "mix" and not 0 <= channel < self.channels:
+        if channel == "mix":
+            return self if self.channels == 1 else _MonoView(self, channel)
+        if not 0 <= channel < self.channels:
             raise DataError(
                 f"{self.name} has {format_count(self.channels, 'channel')}, so there is no "
                 f"channel {channel}. In --channel and utt2channel, the first is 0"
             )
-        return _ChannelView(self, channel)
+        return _MonoView(self, channel)
 
     def check_samples(self) -> None:
         """Raise DataError for what only decoding reveals: corrupt frames and NaN."""
@@ -88,28 +91,35 @@ class Audio(ABC):
         """The frames as int16, int32 or float, whichever is nearest to the stored format."""
 
 
-class _ChannelView(Audio):
-    def __init__(self, parent: Audio, channel: Channel) -> None:
+class _MonoView(Audio):
+    def __init__(self, parent: Audio, channel: int | Literal["mix"]) -> None:
         self._parent, self._channel = parent, channel
         self.name, self.rate, self.frames = parent.name, parent.rate, parent.frames
         self.lossy, self.has_short_data = parent.lossy, parent.has_short_data
-        self.channels, self.fits_int16 = 1, parent.fits_int16 and channel != "mix"
+        self.channels, self.is_mix = 1, channel == "mix"
+        self.fits_int16 = parent.fits_int16 and not self.is_mix
 
     @property
     def unselected(self) -> Audio:
         return self._parent
 
     def read_stored(self, start: int, stop: int) -> Samples:
-        step, blocks = max(1, BLOCK_SAMPLES // self._parent.channels), []
+        if start == stop:
+            return np.empty((0, 1), np.int16)
         # In blocks, so that memory does not grow with the number of unselected channels.
-        for first in range(start, max(stop, start + 1), step):
-            block = self._parent.read_stored(first, min(first + step, stop))
-            if self._channel == "mix":
-                columns = to_float32(block).T
-                blocks.append(reduce(np.add, columns) / len(columns))
-            else:
-                blocks.append(block[:, self._channel].copy())
+        step = max(1, BLOCK_SAMPLES // self._parent.channels)
+        blocks = [self._read_block(i, min(i + step, stop)) for i in range(start, stop, step)]
         return (blocks[0] if len(blocks) == 1 else np.concatenate(blocks)).reshape(-1, 1)
+
+    def _read_block(self, start: int, stop: int) -> Samples:
+        if self._channel != "mix":
+            return self._parent.read_stored(start, stop)[:, self._channel].copy()
+        # Windows are shorter for a large microphone array, so that their context fits in memory.
+        window = min(round(WINDOW_SECONDS * self.rate), BLOCK_SAMPLES // self._parent.channels)
+        first = max(0, start // window - CONTEXT_WINDOWS) * window
+        last = min(self.frames, ((stop - 1) // window + CONTEXT_WINDOWS) * window)
+        mix = mix_channels(to_float32(self._parent.read_stored(first, last)), window)
+        return mix[start - first : stop - first]
 
 
 class PlainAudio(Audio):

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from uttprep.audio.channels import Channel
 from uttprep.audio.gain import measure_gain
 from uttprep.audio.reader import get_frame_range, open_audio
 from uttprep.audio.samples import Audio
@@ -15,7 +16,6 @@ from uttprep.datadir.scp import parse_scp_entry
 from uttprep.errors import DataError
 from uttprep.exporters.registry import ExportedAudio, ExportedUtterance, ExportFormat, Labels
 from uttprep.stage.recordings import Recording, UtteranceSegment
-from uttprep.trimming.clipping import ClippingMeter
 from uttprep.trimming.rendering import render_audio
 from uttprep.trimming.time_map import TimeMap
 
@@ -31,9 +31,13 @@ class RecordingExporter:
     """Exports one recording. `errors` and `written_files` are complete after `list_audio`."""
 
     def __init__(
-        self, export_format: ExportFormat, staging_directory: Path, destination: Path
+        self,
+        export_format: ExportFormat,
+        default_channel: Channel,
+        staging_directory: Path,
+        destination: Path,
     ) -> None:
-        self._format = export_format
+        self._format, self._default_channel = export_format, default_channel
         self._staging_directory, self._destination = staging_directory, destination
         self.errors: dict[str, str] = {}
         self.written_files: list[str] = []
@@ -55,7 +59,7 @@ class RecordingExporter:
     ) -> Iterator[_SegmentRange]:
         for segment in segments:
             try:
-                audio.select_channel(segment.payload.channel)
+                audio.select_channel(segment.channel)
                 yield segment, *get_frame_range(audio, segment.start, segment.end)
             except DataError as error:
                 self.errors[segment.utterance_id] = str(error)
@@ -69,13 +73,10 @@ class RecordingExporter:
     ) -> Iterator[ExportedAudio]:
         gain = measure_gain(audio)
         is_readable = gain == 1 and _is_portable(recording.entry, audio)
-        splits_channels = audio.channels > 1 and not self._format.supports_channels
-        groups: dict[tuple[str, int | None], list[_SegmentRange]] = {}
+        groups: dict[tuple[str, Channel | None], list[_SegmentRange]] = {}
         for item in ranges:
             id_ = item[0].utterance_id if self._format.is_self_contained else recording.recording_id
-            groups.setdefault(
-                (id_, item[0].payload.channel if splits_channels else None), []
-            ).append(item)
+            groups.setdefault((id_, self._select_file_channel(audio, item[0])), []).append(item)
         for (id_, channel), group in groups.items():
             view, (first, stop) = audio.select_channel(channel), (0, audio.frames)
             if self._format.is_self_contained:
@@ -90,14 +91,29 @@ class RecordingExporter:
                 path = os.path.abspath(recording.entry)
             if not self._format.is_self_contained:
                 path = os.path.join(self._destination, path)
-            utterances = [_create_utterance(item, first, audio.rate) for item in group]
+            if channel == "mix" and (id_, None) in groups:
+                id_ += "-mix"
+            utterances = [_create_utterance(item, first, view) for item in group]
             layout = audio.rate, view.channels, stop - first
             yield ExportedAudio(id_, path, *layout, is_segmented, utterances)
+
+    def _select_file_channel(
+        self, audio: Audio, segment: UtteranceSegment[Labels]
+    ) -> Channel | None:
+        """The channel to write as a mono file for `segment`, or None to keep those of `audio`."""
+        channel = self._default_channel if segment.channel is None else segment.channel
+        if audio.channels == 1 or (
+            isinstance(channel, int) and self._format.supports_channel_index
+        ):
+            return None
+        if channel == "all":
+            return "mix" if self._format.is_always_mono else None
+        return channel
 
     def _write_audio(self, audio: Audio, stem: str, first: int, stop: int, gain: float) -> str:
         codec = "wav" if (stop - first) * audio.channels * 2 < MAX_DATA_BYTES else "flac"
         time_map = TimeMap("", audio.rate, audio.frames, first, stop - first, ((0, stop - first),))
-        stream = render_audio(audio, time_map, ClippingMeter(), audio.rate, gain)
+        stream = render_audio(audio, time_map, audio.rate, gain)
         writer = AudioWriter(self._staging_directory, self._destination, codec, "")
         self.written_files.append(writer.write(stem, stem, stream).relative_path)
         return self.written_files[-1]
@@ -112,13 +128,16 @@ class RecordingExporter:
         return relative_path
 
 
-def _create_utterance(item: _SegmentRange, file_offset: int, rate: int) -> ExportedUtterance:
+def _create_utterance(item: _SegmentRange, file_offset: int, audio: Audio) -> ExportedUtterance:
     """Times stay as in `segments`, except that the end is limited to the audio."""
-    segment, first, stop = item
+    (segment, first, stop), rate = item, audio.rate
     if file_offset:
-        return ExportedUtterance(segment.utterance_id, 0.0, (stop - first) / rate, segment.payload)
-    end = segment.end if abs(segment.end * rate - stop) <= 0.5 else stop / rate
-    return ExportedUtterance(segment.utterance_id, segment.start, end, segment.payload)
+        start, end = 0.0, (stop - first) / rate
+    else:
+        start = segment.start
+        end = segment.end if abs(segment.end * rate - stop) <= 0.5 else stop / rate
+    channel = segment.channel if isinstance(segment.channel, int) and audio.channels > 1 else None
+    return ExportedUtterance(segment.utterance_id, start, end, segment.payload, channel)
 
 
 def _is_portable(entry: str, audio: Audio) -> bool:

@@ -10,8 +10,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from uttprep.audio.channels import Channel
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.size import Size
+from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, format_count
 from uttprep.exporters.registry import Labels, get_format
 from uttprep.jobs.task import Job, Result
@@ -31,13 +33,17 @@ _encode_json = json.JSONEncoder(ensure_ascii=False).encode
 class ExportSettings(NamedTuple):
     format: str
     is_segmented: bool
+    default_channel: Channel
 
 
 def write_export(source: DataDir, output: StageOutput, format_name: str, text_file: str) -> None:
     tasks = create_recording_tasks(source, output, _create_label_lookup(source, text_file))
-    settings = ExportSettings(format_name, source.has_file("segments"))
+    settings = ExportSettings(
+        format_name, source.has_file("segments"), _get_default_channel(source)
+    )
     results = output.run_jobs(export_recordings, settings, tasks, min_job_weight=_MIN_JOB_WEIGHT)
-    filenames = get_format(format_name).filenames
+    export_format = get_format(format_name)
+    filenames = export_format.filenames
     utterance_count = file_count = 0
     with ExitStack() as stack:
         files = {n: _open_manifest(output.staging_directory / n, stack) for n in filenames}
@@ -46,6 +52,8 @@ def write_export(source: DataDir, output: StageOutput, format_name: str, text_fi
                 files[name].write("".join(f"{line}\n" for line in rows.values()).encode())
             utterance_count += len(result.rows.get(filenames[-1], ()))
             file_count += len(result.files)
+    if export_format.finalize:
+        export_format.finalize(output.staging_directory)
     if file_count:
         log.info(f"wrote {format_count(file_count, 'audio file')} to {output.destination}/audio")
     output.verbatim = True  # DST is not a data directory.
@@ -59,7 +67,9 @@ def export_recordings(
 
     export_format = get_format(job.settings.format)
     for recording in recordings:
-        exporter = RecordingExporter(export_format, job.staging_directory, job.destination)
+        exporter = RecordingExporter(
+            export_format, job.settings.default_channel, job.staging_directory, job.destination
+        )
         rows: dict[str, dict[str, str]] = {name: {} for name in export_format.filenames}
         seconds = 0.0
         for audio in exporter.list_audio(recording, job.settings.is_segmented):
@@ -67,6 +77,14 @@ def export_recordings(
             for name, entry in export_format.list_entries(audio):
                 rows[name][str(len(rows[name]))] = _format_entry(entry)
         yield Result(rows, exporter.errors, exporter.written_files, seconds)
+
+
+def _get_default_channel(source: DataDir) -> Channel:
+    """Only `trim_silence --channel all` writes files that are flagged `multichannel`."""
+    if source.has_file("segments") or not source.has_file("flags.audio"):
+        return "mix"
+    rows = stream_rows(source.get_path("flags.audio"))
+    return "all" if any("multichannel" in flags.split() for _, flags in rows) else "mix"
 
 
 def _format_entry(entry: dict[str, object]) -> str:
@@ -94,7 +112,6 @@ def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Lab
             speaker,
             (get_language(id_) or "und") if has_languages else None,
             None if genders is None else genders.get(speaker, ""),
-            source.channels.get(id_),
         )
 
     return get_labels

@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 from uttprep.exporters import formats
@@ -16,7 +17,6 @@ class Labels(NamedTuple):
     speaker: str
     language: str | None
     gender: str | None
-    channel: int | None
 
 
 class ExportedUtterance(NamedTuple):
@@ -25,6 +25,8 @@ class ExportedUtterance(NamedTuple):
     end: float
     """Both in seconds of the exported audio file."""
     labels: Labels
+    channel: int | None
+    """The channel of the exported audio file, if the utterance has only one of them."""
 
     @property
     def duration(self) -> float:
@@ -52,10 +54,14 @@ class ExportFormat(NamedTuple):
     filenames: tuple[str, ...]
     """The manifests, in JSON Lines. A name that ends in .gz is compressed."""
     list_entries: Callable[[ExportedAudio], Iterator[ManifestEntry]]
-    supports_channels: bool = False
+    is_always_mono: bool = False
+    """If false, `--channel all` keeps the channels."""
+    supports_channel_index: bool = False
     """If false, each channel that an utterance selects is written as a mono file."""
     is_self_contained: bool = False
     """If true, each utterance is written to DST as a file of its own."""
+    finalize: Callable[[Path], None] | None = None
+    """Receives the directory once the manifests are complete."""
 
 
 def list_format_names() -> list[str]:

@@ -45,7 +45,7 @@ FLAGS = {
     "too_long": Flag(
         f"longer than {MAX_UTTERANCE_SECONDS} s", 5, ("utt2dur", "segments", "wav.scp")
     ),
-    "multichannel": Flag("several channels, and none was selected", 4, ("flags.audio",)),
+    "multichannel": Flag("the audio has several channels", 4, ("flags.audio",)),
     "clipping": Flag("the audio is clipped", 4, ("flags.audio",)),
     "markup_open": Flag("markup is not closed", 3, ("flags.text",)),
     "unknown_words": Flag("many words are not in the lexicon", 3, ("oov",)),

@@ -69,26 +69,17 @@ class PreviewReader(ExitStack):
 
 def _read_preview(audio: Audio, location: AudioLocation, window: Interval) -> AudioPreview:
     start, stop = get_frame_range(audio, location.start, location.end)
-    if location.channel is not None:
-        audio = audio.select_channel(location.channel)
+    audio = audio.select_channel(location.channel).select_channel("mix")
     frame_count = max(round((window[1] - window[0]) * audio.rate), 1)
     first = max(min(start + round(window[0] * audio.rate), stop - frame_count), start)
-    frames = audio.read(first, min(stop, first + frame_count))
+    frames = audio.read(first, min(stop, first + frame_count))[:, 0]
     offsets = np.arange(_PEAK_COUNT) * len(frames) // _PEAK_COUNT
-    peaks = np.maximum.reduceat(np.abs(frames), offsets).max(axis=1)
+    peaks = np.maximum.reduceat(np.abs(frames), offsets)
     rate = min(audio.rate, MAX_RATE)
-    samples = _resample_mono(_mix_channels(frames), audio.rate, rate)
+    samples = _resample_mono(frames, audio.rate, rate)
     return AudioPreview(
         samples, rate, (first - start) / audio.rate, (stop - start) / audio.rate, peaks
     )
-
-
-def _mix_channels(frames: Samples) -> Samples:
-    """Channels of opposite polarity to the loudest are inverted, so that they do not cancel it."""
-    covariance = frames.T @ frames
-    signs = np.where(covariance[covariance.diagonal().argmax()] < 0, -1, 1)
-    mono: Samples = frames @ (signs / len(signs)).astype(np.float32)
-    return mono
 
 
 def _resample_mono(samples: Samples, rate: int, new_rate: int) -> Samples:

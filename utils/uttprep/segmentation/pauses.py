@@ -65,9 +65,8 @@ def cut_at_pauses(
 def _compute_cut_costs(audio: Audio, stop: int, start: int, hop: int) -> NDArray[np.float64]:
     """The cost of a cut at each frame of one block: about 1 in silence, and 100 in speech."""
     # Reading is sequential, which compressed audio needs, so block edges are padded instead.
-    samples = audio.read(start, min(stop, start + hop * _BLOCK_FRAMES)).mean(
-        axis=1, dtype=np.float64
-    )
+    block = audio.select_channel("mix").read(start, min(stop, start + hop * _BLOCK_FRAMES))
+    samples = block[:, 0].astype(np.float64)
     # Differencing removes hum and rumble, and keeps weak fricatives above the noise.
     samples[1:] -= 0.95 * samples[:-1]
     frames = np.pad(samples, (0, -len(samples) % hop)).reshape(-1, hop)

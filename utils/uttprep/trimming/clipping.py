@@ -25,8 +25,8 @@ class ClippingMeter:
         threshold = max(_MIN_PLATEAU_COUNT, _MIN_PLATEAU_RATIO * self._frame_count)
         return self._exceeds_full_scale or self._plateau_count >= threshold
 
-    def measure_block(self, block: Samples) -> Samples:
-        """Measure int16 or float frames, and return them."""
+    def measure_block(self, block: Samples) -> None:
+        """Measure int16 or float frames."""
         self._frame_count += len(block)
         full_scale = 1 if block.dtype.kind == "f" else 32768
         samples = block.ravel()
@@ -46,4 +46,3 @@ class ClippingMeter:
                 if level < _FULL_SCALE_LEVEL:
                     plateaus = plateaus[:-1] & plateaus[1:]
                 self._plateau_count += int(np.count_nonzero(plateaus))
-        return block

@@ -14,15 +14,21 @@ _MAX_SILENT_ENERGY_RATIO = 1e-3  # -30 dB
 
 
 def render_audio(
-    audio: Audio, time_map: TimeMap, meter: ClippingMeter, rate: int, gain: float
+    audio: Audio, time_map: TimeMap, rate: int, gain: float, meter: ClippingMeter | None = None
 ) -> SampleStream:
     """Stream the ranges of `time_map` through `gain` and `meter`, and resample them to `rate`."""
     # A block must still be small after upsampling.
-    step = max(1, BLOCK_SAMPLES // audio.channels * min(audio.rate, rate) // rate)
-    blocks: Iterable[Samples] = map(audio.read_ranges, _group_ranges(time_map, step))
-    if gain != 1:
-        blocks = (_apply_gain(block, gain) for block in blocks)
-    blocks = map(meter.measure_block, blocks)
+    step = max(1, BLOCK_SAMPLES // audio.unselected.channels * min(audio.rate, rate) // rate)
+
+    def read_block(ranges: list[FrameRange]) -> Samples:
+        block = _apply_gain(audio.read_ranges(ranges), gain)
+        if meter and audio.is_mix:  # Mixing hides the plateaus of a clipped channel.
+            meter.measure_block(_apply_gain(audio.unselected.read_ranges(ranges), gain))
+        elif meter:
+            meter.measure_block(block)
+        return block
+
+    blocks: Iterable[Samples] = map(read_block, _group_ranges(time_map, step))
     if rate != audio.rate:
         if time_map.kept_seconds * rate < 1:
             raise DataError(f"less than one sample would remain at {rate} Hz. Check its intervals")
@@ -31,9 +37,9 @@ def render_audio(
 
 
 def is_silent_channel(audio: Audio, time_map: TimeMap) -> bool:
-    """Whether a selected channel or a mix is silent, compared with the loudest channel."""
+    """Whether a selected channel is silent, compared with the loudest channel."""
     recording = audio.unselected
-    if recording.channels == audio.channels:
+    if recording.channels == audio.channels or audio.is_mix:
         return False
     energy, channel_energies = np.zeros(1), np.zeros(recording.channels)
     for ranges in _group_ranges(time_map, BLOCK_SAMPLES // recording.channels):
@@ -45,6 +51,8 @@ def is_silent_channel(audio: Audio, time_map: TimeMap) -> bool:
 
 def _apply_gain(block: Samples, gain: float) -> Samples:
     """A click may be too large to amplify, so samples are limited to twice full scale first."""
+    if gain == 1:
+        return block
     limit = min(2 / gain, 1e38)
     scaled: Samples = block.clip(-limit, limit) * gain
     return scaled

@@ -26,7 +26,7 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
             "recording_id": audio.id,
             "start": utterance.start,
             "duration": utterance.duration,
-            "channel": all_channels if labels.channel is None else labels.channel,
+            "channel": all_channels if utterance.channel is None else utterance.channel,
             "text": labels.text,
             "language": labels.language,
             "speaker": labels.speaker,
@@ -37,4 +37,4 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
         yield _SUPERVISIONS, supervision
 
 
-FORMAT = ExportFormat((_RECORDINGS, _SUPERVISIONS), list_entries, supports_channels=True)
+FORMAT = ExportFormat((_RECORDINGS, _SUPERVISIONS), list_entries, supports_channel_index=True)

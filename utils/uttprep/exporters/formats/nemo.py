@@ -24,4 +24,4 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
         yield _MANIFEST, entry
 
 
-FORMAT = ExportFormat((_MANIFEST,), list_entries)
+FORMAT = ExportFormat((_MANIFEST,), list_entries, is_always_mono=True)

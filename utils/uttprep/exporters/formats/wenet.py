@@ -15,11 +15,11 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
             entry |= {"start": utterance.start, "end": utterance.end}
         entry |= {
             "text_original": labels.text_original,
-            "speaker": labels.speaker,
-            "language": labels.language,
+            "spk": labels.speaker,  # WeNet converts a `speaker` key to a tensor of integers.
+            "lang": labels.language,
             "gender": labels.gender,
         }
         yield _MANIFEST, entry
 
 
-FORMAT = ExportFormat((_MANIFEST,), list_entries)
+FORMAT = ExportFormat((_MANIFEST,), list_entries, is_always_mono=True)

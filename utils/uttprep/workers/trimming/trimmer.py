@@ -43,6 +43,8 @@ class Trimmer:
     def _trim_utterance(self, audio: Audio, segment: _Segment, offset: int, stop: int) -> float:
         """Add the utterance's rows, and return its untrimmed duration."""
         settings, key, length = self._settings, segment.utterance_id, stop - offset
+        if self._writer and segment.channel is None:
+            audio = audio.select_channel("mix")
         ranges = _find_speech_ranges(segment, audio.rate, offset, stop)
         has_speech = bool(ranges) or segment.payload.intervals is None
         ranges = ranges or [(0, length)]
@@ -57,25 +59,25 @@ class Trimmer:
 
         meter, rate = ClippingMeter(audio.lossy), settings.fs or audio.rate
         if settings.writes_segments:
-            for _ in render_audio(audio, time_map, meter, audio.rate, self._gain).blocks:
+            for _ in render_audio(audio, time_map, audio.rate, self._gain, meter).blocks:
                 pass
             first, last = (offset + edge for edge in ranges[0])
             frames = self._write_segment(audio, segment, first, last, rate)
         else:
-            stream = render_audio(audio, time_map, meter, rate, self._gain)
+            stream = render_audio(audio, time_map, rate, self._gain, meter)
             frames = self._write_audio(key, segment.payload.stem, stream)
         rows = self._rows
         rows["time_map"][key] = str(time_map)
         rows["utt2num_samples"][key] = str(frames)
         rows["utt2dur"][key] = format_frame_time(frames, rate)
-        flags = (
-            ["clipping"] * meter.is_clipped
-            + ["multichannel"] * (audio.channels > 1)
-            + ["no_speech"] * (not has_speech)
-            + ["short_data"] * (audio.has_short_data and stop == audio.frames)
-        )
-        if flags:
-            rows["flags.audio"][key] = " ".join(flags)
+        flags = {
+            "clipping": meter.is_clipped,
+            "multichannel": audio.channels > 1,
+            "no_speech": not has_speech,
+            "short_data": audio.has_short_data and stop == audio.frames,
+        }
+        if names := [name for name, is_set in flags.items() if is_set]:
+            rows["flags.audio"][key] = " ".join(names)
         return length / audio.rate
 
     def _write_audio(self, key: str, stem: str | None, stream: SampleStream) -> int:
@@ -94,7 +96,7 @@ class Trimmer:
                 whole = TimeMap(
                     name, audio.rate, audio.frames, 0, audio.frames, ((0, audio.frames),)
                 )
-                stream = render_audio(audio, whole, ClippingMeter(), rate, self._gain or 1)
+                stream = render_audio(audio, whole, rate, self._gain or 1)
                 self._converted_frames = self._write_audio(name, segment.payload.stem, stream)
             first, stop = (round(frame * rate / audio.rate) for frame in (first, stop))
             stop = min(max(stop, first + 1), self._converted_frames)
