@@ -19,7 +19,7 @@ from uttprep.cli.parser import Parser, parse_boolean
 from uttprep.cli.stage_options import add_stage_options, extract_options
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.merge import build_merge_error, check_required_tables, merge_files
-from uttprep.datadir.scope import DROPPED_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.datadir.table import write_blocks
 from uttprep.datadir.validation.repair import Repair
 from uttprep.datadir.validation.repair_plan import DEFAULT_MAX_DROP, RepairPlan

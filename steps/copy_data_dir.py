@@ -20,7 +20,7 @@ from uttprep.cli.parser import Parser
 from uttprep.cli.stage_options import add_stage_options, extract_options
 from uttprep.datadir.carry import write_speaker_tables
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import get_scope_by_name
+from uttprep.datadir.schema import get_scope_by_name
 from uttprep.datadir.subset import SubsetWriter, check_groups, read_consistent_table
 from uttprep.datadir.table import write_blocks
 from uttprep.errors import DataError, UsageError, format_option_name

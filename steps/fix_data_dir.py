@@ -20,7 +20,7 @@ from uttprep.cli.command import Command, log
 from uttprep.cli.parser import Parser, parse_boolean, parse_non_negative, parse_positive_int
 from uttprep.cli.stage_options import add_stage_options, extract_options
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import DROPPED_FILENAME, Scope, get_scope_by_name
+from uttprep.datadir.schema import DROPPED_FILENAME, Scope, get_scope_by_name
 from uttprep.datadir.table import read_blocks, write_blocks
 from uttprep.datadir.transaction import copy_backup, open_transaction
 from uttprep.datadir.validation.repair import Repair

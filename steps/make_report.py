@@ -14,7 +14,7 @@ from pathlib import Path
 
 from uttprep.cli.command import Command
 from uttprep.cli.parser import Parser
-from uttprep.datadir.scope import DROPPED_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.errors import format_count
 from uttprep.filesystem.locks import lock_directory
 from uttprep.inspection.run import find_run

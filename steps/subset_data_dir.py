@@ -22,7 +22,7 @@ from uttprep.cli.stage_options import add_stage_options, extract_options
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IdIndex
 from uttprep.datadir.sampling import sample_evenly, sample_with_stride, shuffle_keys
-from uttprep.datadir.scope import DROPPED_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.datadir.size import Size, read_lengths
 from uttprep.datadir.subset import check_groups, write_subsets
 from uttprep.datadir.table import LINES_PER_BLOCK, read_blocks, write_blocks

@@ -4,7 +4,7 @@ from datadir.tools import SEGMENTED, UTTS, VALID, format_table, read_visible_fil
 from helpers import make_directory
 from uttprep import DataDir, DataError
 from uttprep.datadir.carry import carry_files, write_speaker_tables
-from uttprep.datadir.scope import Scope
+from uttprep.datadir.schema import Scope
 from uttprep.datadir.size import Size, measure_size
 
 

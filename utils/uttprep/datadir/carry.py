@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import get_scope_by_name
+from uttprep.datadir.schema import get_scope_by_name
 from uttprep.datadir.subset import SubsetWriter
 from uttprep.datadir.table import (
     UnsortedTableError,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.datadir.index import IdIndex, IndexedTable, UtteranceGroups, has_field_count
-from uttprep.datadir.scope import (
+from uttprep.datadir.schema import (
     CHANNELS_FILENAME,
     STAGE_LOG_FILENAMES,
     WORD_COUNT_FILENAMES,

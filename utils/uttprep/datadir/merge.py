@@ -10,7 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir, get_first_field
-from uttprep.datadir.scope import (
+from uttprep.datadir.schema import (
     ASIDE_SUFFIX,
     OLD_IDS_FILENAME,
     WORD_COUNT_FILENAMES,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IdIndex, IndexedTable
-from uttprep.datadir.scope import Scope, get_scope_by_name, is_sparse
+from uttprep.datadir.schema import Scope, get_scope_by_name, is_sparse
 from uttprep.datadir.size import DURATION_TABLES, Size, measure_subset
 from uttprep.datadir.table import Block, build_conflict_error, join_lines, read_blocks, write_blocks
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts

@@ -8,7 +8,7 @@ from itertools import compress
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import WORD_COUNT_FILENAMES
+from uttprep.datadir.schema import WORD_COUNT_FILENAMES
 from uttprep.datadir.table import read_blocks, write_blocks
 
 _COUNT_LINE = re.compile(rb"\S+ \d+\n|$")

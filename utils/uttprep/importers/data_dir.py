@@ -6,7 +6,7 @@ import shutil
 
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.datadir.directory import DataDir, get_first_field, normalize_table_name
-from uttprep.datadir.scope import get_scope_by_name
+from uttprep.datadir.schema import get_scope_by_name
 from uttprep.datadir.size import Size
 from uttprep.importers.files import CorpusSource
 from uttprep.importers.transcripts import read_corpus_text

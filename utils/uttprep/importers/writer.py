@@ -13,7 +13,7 @@ from pathlib import Path
 
 from uttprep.audio.extensions import UNSUPPORTED_AUDIO_EXTENSIONS
 from uttprep.cli.stage_options import extract_options
-from uttprep.datadir.scope import DROPPED_FILENAME, ORIGINAL_IDS_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME, ORIGINAL_IDS_FILENAME
 from uttprep.datadir.size import Size
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
 from uttprep.importers import checks

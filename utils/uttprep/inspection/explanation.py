@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from uttprep.datadir.lookup import lookup_values
-from uttprep.datadir.scope import OLD_IDS_FILENAME
+from uttprep.datadir.schema import OLD_IDS_FILENAME
 from uttprep.errors import DataError, UsageError, format_count
 from uttprep.inspection.evidence import describe_flag
 from uttprep.inspection.history import AudioLocation, History, read_histories

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from uttprep.annotations.ctm import CtmWord
 from uttprep.datadir.lookup import lookup_values
-from uttprep.datadir.scope import DROPPED_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.inspection.lookup import find_imported_ids
 from uttprep.inspection.run import SetResults, Stage
 from uttprep.inspection.segmentation import find_segment_ids, read_exclusions

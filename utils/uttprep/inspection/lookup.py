@@ -5,7 +5,7 @@ from pathlib import Path
 
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.datadir.lookup import lookup_keys, lookup_values
-from uttprep.datadir.scope import DROPPED_FILENAME, OLD_IDS_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME, OLD_IDS_FILENAME
 from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError, format_truncated_list
 from uttprep.inspection.run import Run, SetResults

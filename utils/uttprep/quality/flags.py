@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import get_scope_by_name
+from uttprep.datadir.schema import get_scope_by_name
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import UsageError
 

@@ -6,7 +6,7 @@ from collections.abc import Container
 from functools import cached_property
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import OLD_IDS_FILENAME, ORIGINAL_IDS_FILENAME
+from uttprep.datadir.schema import OLD_IDS_FILENAME, ORIGINAL_IDS_FILENAME
 from uttprep.datadir.table import stream_rows
 
 FORMER_ID_TABLES = (OLD_IDS_FILENAME, ORIGINAL_IDS_FILENAME)

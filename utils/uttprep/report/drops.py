@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from uttprep.datadir.scope import DROPPED_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.datadir.table import read_blocks
 from uttprep.inspection.run import SetResults, Stage
 from uttprep.quality.drop_list import DROP_LIST_REASON

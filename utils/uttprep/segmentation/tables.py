@@ -9,7 +9,7 @@ from functools import partial
 from uttprep.alignment.mismatch import MISMATCH_FLAG, compute_flag_threshold, compute_mismatch
 from uttprep.annotations.ctm import CtmWord, format_ctm_line, read_ctm
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import WORD_COUNT_FILENAMES, Scope, get_scope_by_name, is_sparse
+from uttprep.datadir.schema import WORD_COUNT_FILENAMES, Scope, get_scope_by_name, is_sparse
 from uttprep.datadir.table import write_lines
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError

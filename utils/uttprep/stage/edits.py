@@ -6,7 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from uttprep.datadir.scope import get_scope_by_name
+from uttprep.datadir.schema import get_scope_by_name
 from uttprep.errors import DataError, format_truncated_list
 from uttprep.filesystem.atomic import link_or_copy
 from uttprep.stage.changes import find_changes

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from uttprep.datadir.carry import carry_files, write_speaker_tables
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import DROPPED_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.datadir.size import Size, measure_size
 from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError, UsageError, format_truncated_list

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from uttprep.datadir.carry import write_speaker_tables
-from uttprep.datadir.scope import ASIDE_SUFFIX, OLD_IDS_FILENAME, WORD_COUNT_FILENAMES, is_sparse
+from uttprep.datadir.schema import ASIDE_SUFFIX, OLD_IDS_FILENAME, WORD_COUNT_FILENAMES, is_sparse
 from uttprep.datadir.size import Size, measure_subset
 from uttprep.datadir.subset import SubsetWriter
 from uttprep.datadir.table import read_blocks, write_blocks

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from uttprep.datadir.directory import DataDir, parse_number, parse_segment
 from uttprep.datadir.index import IndexedTable
-from uttprep.datadir.scope import Scope
+from uttprep.datadir.schema import Scope
 from uttprep.datadir.scp import parse_scp_entry
 from uttprep.datadir.validation.rules import (
     DURATION_TOLERANCE,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from uttprep.datadir.directory import parse_channel, parse_number, parse_segment
 from uttprep.datadir.index import IndexedTable, extract_separators, has_field_count
-from uttprep.datadir.scope import CHANNELS_FILENAME, Scope
+from uttprep.datadir.schema import CHANNELS_FILENAME, Scope
 from uttprep.datadir.table import remove_visible_ascii
 
 _CONTROLS = r"\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufdd0-\ufdef\ufffe\uffff"

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IndexedTable
-from uttprep.datadir.scope import Scope, is_sparse
+from uttprep.datadir.schema import Scope, is_sparse
 from uttprep.datadir.table import read_blocks
 from uttprep.datadir.validation.lines import REPAIR_REMEDY, check_rows
 from uttprep.datadir.validation.problems import DEFAULT_MAX_EXAMPLES, ProblemReport

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from uttprep.annotations.ctm import format_ctm_line, read_ctm
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import Scope
+from uttprep.datadir.schema import Scope
 from uttprep.datadir.table import read_table, write_lines
 from uttprep.errors import DataError
 from uttprep.stage.output import StageOutput

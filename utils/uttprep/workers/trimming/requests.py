@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.scope import OLD_IDS_FILENAME
+from uttprep.datadir.schema import OLD_IDS_FILENAME
 from uttprep.datadir.scp import parse_scp_entry
 from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError
