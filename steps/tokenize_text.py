@@ -16,6 +16,7 @@ from msgspec.structs import asdict
 
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.schema import TOKENS
 from uttprep.errors import UsageError, format_count, format_truncated_list
 from uttprep.jobs.task import Task
 from uttprep.options import Destination, File, Force, JobCount, JobRunner, OnError, Source, Syntax
@@ -84,7 +85,7 @@ def tokenize_text(src: Source, dst: Destination, options: TokenizeOptions) -> Da
         )
         counts = merge_shards(output.staging_directory, tokenizers.tables)
         write_original_text(source, output, corrections)
-        output.omit_files(["text.faked", "oov", "flags"], "derived from the input text")
+        output.omit_derived_files(TOKENS, "derived from the input text")
         has_vocab = options.tokenize and options.vocab is not None
         counts.write_tables(output.staging_directory, with_oov=has_vocab)
         counts.log_summary(with_oov=has_vocab)

@@ -10,20 +10,12 @@ from operator import itemgetter
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir, get_first_field
-from uttprep.datadir.schema import (
-    ASIDE_SUFFIX,
-    OLD_IDS_FILENAME,
-    WORD_COUNT_FILENAMES,
-    get_scope_by_name,
-    is_sparse,
-)
+from uttprep.datadir.schema import ASIDE_SUFFIX, WORD_COUNT_FILENAMES, get_spec
 from uttprep.datadir.table import join_lines, read_blocks, write_blocks
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, format_count, format_truncated_list
 
 log = logging.getLogger(__name__)
-
-_TABLES_WITH_DEFAULTS = ("utt2spk", "utt2uniq", OLD_IDS_FILENAME, "segments", "text.original")
 
 
 def check_required_tables(sources: Sequence[DataDir]) -> None:
@@ -43,10 +35,11 @@ def merge_files(sources: Sequence[DataDir], directory: Path, extra_tables: Colle
     for name in sorted(names - {"spk2utt"}, key=lambda name: (name in WORD_COUNT_FILENAMES, name)):
         paths = [source.path / name for source in sources if source.has_file(name)]
         lacking = [source for source in sources if not source.has_file(name)]
-        is_table = name in extra_tables or get_scope_by_name(name)
-        may_be_partial = is_sparse(name) or name in ("text", "wav.scp", "ctm")
+        spec = get_spec(name)
+        is_table = name in extra_tables or spec.scope
+        may_be_partial = spec.is_sparse or spec.on_merge != "aside"
         word_counts = [has_word_counts(source, name) for source in sources]
-        if name in _TABLES_WITH_DEFAULTS or (is_table and (not lacking or may_be_partial)):
+        if is_table and (not lacking or may_be_partial):
             _merge_table(directory / name, sources)
         elif all(word_counts):
             write_word_counts(directory, [name], sources)
@@ -74,9 +67,9 @@ def _read_lines(source: DataDir, name: str) -> Iterator[bytes]:
     """The lines of a table, or default lines if `source` does not have it."""
     if source.has_file(name):
         return chain.from_iterable(BytesIO(block.data) for block in read_blocks(source.path / name))
-    if name == "text.original":
+    if get_spec(name).on_merge == "text":
         return _read_lines(source, "text")
-    if name not in _TABLES_WITH_DEFAULTS:
+    if get_spec(name).on_merge != "generate":
         return iter(())
     utts = source.utterance_ids.keys
     if name == "utt2spk":

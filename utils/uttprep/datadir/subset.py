@@ -11,7 +11,7 @@ from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IdIndex, IndexedTable
-from uttprep.datadir.schema import Scope, get_scope_by_name, is_sparse
+from uttprep.datadir.schema import Scope, get_scope_by_name, get_spec
 from uttprep.datadir.size import DURATION_TABLES, Size, measure_subset
 from uttprep.datadir.table import Block, build_conflict_error, join_lines, read_blocks, write_blocks
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
@@ -188,7 +188,7 @@ def read_consistent_table(source: DataDir, name: str, scope: Scope) -> IndexedTa
         "run uttprep validate_data_dir",
     )
     _check_conflicts(source, name, table)
-    if table.missing_indices and not is_sparse(path.name):
+    if table.missing_indices and not get_spec(name).is_sparse:
         count = format_count(len(table.missing_indices), "id")
         example = table.ids.get_id(table.missing_indices[0])
         log.warning(f"{path} lacks {count}, such as {example}; {remedy}")

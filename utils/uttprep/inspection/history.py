@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from uttprep.annotations.ctm import CtmWord
 from uttprep.datadir.lookup import lookup_values
-from uttprep.datadir.schema import DROPPED_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME, TABLES, Scope
 from uttprep.inspection.lookup import find_imported_ids
 from uttprep.inspection.run import SetResults, Stage
 from uttprep.inspection.segmentation import find_segment_ids, read_exclusions
@@ -14,14 +14,13 @@ from uttprep.inspection.words import iterate_words
 from uttprep.quality.columns import parse_time_map
 from uttprep.quality.corrections import read_applied_corrections
 from uttprep.quality.flags import parse_drop_reason, sort_by_severity
-from uttprep.quality.id_resolver import FORMER_ID_TABLES, SOURCE_IDS_FILENAME
+from uttprep.quality.id_resolver import SOURCE_IDS_FILENAME
 from uttprep.quality.letters import measure_transcripts
 from uttprep.trimming.time_map import TimeMap
 
-_TABLES = (
-    *("text", "text.faked", "utt2spk", "utt2lang", "utt2dur", "segments", "vad.scp", "time_map"),
-    *("text.original", "utt2channel", "utt2mismatch", *FORMER_ID_TABLES),
-)
+_TABLES = [
+    name for name, spec in TABLES.items() if spec.scope is Scope.UTTERANCE and "flags" not in name
+]
 
 
 class Drop(NamedTuple):

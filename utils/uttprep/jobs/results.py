@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
@@ -90,11 +91,11 @@ def merge_results(directory: Path, keys: Iterable[bytes]) -> None:
             offset += len(line)
 
     def read_in_order() -> Iterator[bytes]:
-        ordered = map(positions.__getitem__, keys)
-        for file_index, run in groupby(ordered, len(paths).__rmod__):
+        ordered = (divmod(positions[key], len(paths)) for key in keys)
+        for file_index, run in groupby(ordered, itemgetter(1)):
             with paths[file_index].open("rb") as file:
-                for position in run:
-                    file.seek(position // len(paths))
+                for offset, _ in run:
+                    file.seek(offset)
                     yield file.readline()
 
     write_result_lines(directory, MERGED_FILENAME, read_in_order())

@@ -8,17 +8,15 @@ from typing import NamedTuple
 from uttprep.alignment.token_boundaries import locate_token_boundaries, split_tokens
 from uttprep.annotations.ctm import CtmWord, read_ctm
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.schema import TABLES
 from uttprep.errors import DataError
 from uttprep.segmentation.cuts import DurationLimits
 from uttprep.segmentation.joining import Cue, group_short_cues
 from uttprep.segmentation.transcripts import cut_between_words, is_unspoken, mark_doubtful_skips
-from uttprep.vad.scp import load_intervals
+from uttprep.vad.scp import Interval, load_intervals
 
-type Interval = tuple[float, float]
-
-TEXT_TABLES = ("text", "text.faked", "text.original")
-# Cues are joined only if they agree in each of these.
-_KIND_TABLES = ("utt2lang", "utt2category")
+_TEXT_TABLES = [name for name, spec in TABLES.items() if spec.on_segment == "transcript"]
+_MATCHED_TABLES = [name for name, spec in TABLES.items() if spec.on_segment == "match"]
 
 
 class NewSegment(NamedTuple):
@@ -61,7 +59,7 @@ class Segmenter:
             recording_id, start, _ = self._source.segments[key]
             # The speech of a cue with an empty transcript would be missing from the joined text.
             kind = [self._source.utt2spk.get(key, key), bool(self.get_row("text", key))]
-            kind += [self.get_row(name, key) for name in _KIND_TABLES]
+            kind += [self.get_row(name, key) for name in _MATCHED_TABLES]
             track = tracks.setdefault((recording_id, self._source.channels.get(key)), [])
             track.append(Cue(start, start + duration, key, tuple(kind)))
         return [group for cues in tracks.values() for group in group_short_cues(cues, self._limits)]
@@ -81,7 +79,7 @@ class Segmenter:
     def join_cues(self, cues: Sequence[Cue]) -> None:
         keys = [cue.utterance_id for cue in cues]
         texts = {}
-        for name in TEXT_TABLES:
+        for name in _TEXT_TABLES:
             separator = " " if name == "text.original" else self._delimiter
             texts[name] = separator.join(filter(None, (self.get_row(name, key) for key in keys)))
         # A ctm that covers only some of the cues would not match the joined text.
@@ -114,7 +112,7 @@ class Segmenter:
             )
         if any(right.start < left.end - 0.011 for left, right in pairwise(words)):
             raise DataError("its words in ctm overlap or are out of order. Run uttprep align_text")
-        texts = {name: row for name in TEXT_TABLES[1:] if (row := self.get_row(name, key))}
+        texts = {name: row for name in _TEXT_TABLES[1:] if (row := self.get_row(name, key))}
         boundaries = {name: locate_token_boundaries(tokens, row) for name, row in texts.items()}
         spellings = [*boundaries.values()] or [locate_token_boundaries(tokens, " ".join(tokens))]
         untranscribed = self._read_intervals("utt2untranscribed", key)

@@ -3,33 +3,21 @@
 import heapq
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 
 from uttprep.alignment.mismatch import MISMATCH_FLAG, compute_flag_threshold, compute_mismatch
 from uttprep.annotations.ctm import CtmWord, format_ctm_line, read_ctm
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import WORD_COUNT_FILENAMES, Scope, get_scope_by_name, is_sparse
+from uttprep.datadir.schema import WORD_COUNT_FILENAMES, Scope, get_spec
 from uttprep.datadir.table import write_lines
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError
-from uttprep.segmentation.segments import TEXT_TABLES, NewSegment
+from uttprep.segmentation.segments import NewSegment
 from uttprep.stage.output import StageOutput
 from uttprep.vad.scp import format_intervals
 
 SOURCES_FILENAME = "utt2source"
 EXCLUDED_FILENAME = "excluded"
-# Their rows describe the audio of a whole source utterance.
-_STALE_PATTERNS = (
-    "feats.scp",
-    "cmvn.*",
-    "utt2num_*",
-    "utt2*.scp",
-    "time_map",
-    "utt2file_and_channel",
-    "flags",
-    "flags.audio",
-)
 
 
 class SegmentWriter:
@@ -68,14 +56,13 @@ class SegmentWriter:
         for name in source.list_files():
             if (output.staging_directory / name).exists() or name in WORD_COUNT_FILENAMES:
                 continue
+            spec = get_spec(name)
             # Without `segments`, files that are keyed by recording have the utterances' ids.
             is_by_recording = name.rpartition(".")[2] in ("stm", "rttm")
             is_by_utterance = not is_by_recording and source.get_scope(name) is Scope.UTTERANCE
-            if any(fnmatchcase(name, pattern) for pattern in _STALE_PATTERNS) or (
-                is_by_utterance and not get_scope_by_name(name)
-            ):
+            if spec.on_segment == "omit" or (is_by_utterance and not spec.scope):
                 output.omit_files([name], "stale after segmenting")
-            elif is_by_utterance and name != "spk2utt":
+            elif is_by_utterance:
                 rows = source.read_table(name)
                 self._write_table(name, rows, partial(_derive_row, name, rows))
         counted = [name for name in WORD_COUNT_FILENAMES if has_word_counts(source, name)]
@@ -149,19 +136,20 @@ def _format_id(segment: NewSegment) -> str:
 
 def _derive_row(name: str, rows: Mapping[str, str], segment: NewSegment) -> str | None:
     values = [rows[key] for key in segment.sources if key in rows]
-    if not values or name == "utt2untranscribed":
-        return None
-    if name in TEXT_TABLES:
-        return segment.texts.get(name, "")
-    if name == "utt2dur":
-        return f"{segment.end - segment.start:.4f}"
-    if name == "vad.scp":
-        return format_intervals(_clip_speech(segment))
-    if is_sparse(name):
-        flags = dict.fromkeys(flag for value in values for flag in value.split())
-        if len(values) < len(segment.sources):
-            flags.pop("no_speech", None)
-        return " ".join(flags) or None
+    match get_spec(name).on_segment if values else "clear":
+        case "clear":
+            return None
+        case "transcript":
+            return segment.texts.get(name, "")
+        case "clip" if name == "utt2dur":
+            return f"{segment.end - segment.start:.4f}"
+        case "clip":
+            return format_intervals(_clip_speech(segment))
+        case "union":
+            flags = dict.fromkeys(flag for value in values for flag in value.split())
+            if len(values) < len(segment.sources):
+                flags.pop("no_speech", None)
+            return " ".join(flags) or None
     return values[0]
 
 

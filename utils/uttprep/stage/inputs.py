@@ -38,10 +38,10 @@ class StageInputs:
         )
         self.audio_stamps: list[str] = []
         self._command = command
-        self._file_digests = {}
+        self.file_digests = {}
         self._stamps = []
         if source:
-            self._file_digests = {
+            self.file_digests = {
                 name: hash_file(source.path / name) for name in source.list_files()
             }
         if source and reads_audio:
@@ -49,20 +49,20 @@ class StageInputs:
             # Tables have absolute audio paths, so a moved DST is out of date.
             self._stamps = [str(destination), *self.audio_stamps, *stat_table(source, "vad.scp")]
         self._watched_paths = list(watch)
-        self.digest = self._compute_digest(self.options, self._file_digests)
+        self.digest = self._compute_digest(self.options, self.file_digests)
 
     def _compute_digest(self, options: dict[str, Any], file_names: Iterable[str]) -> str:
         header = json.dumps([_DIGEST_VERSION, self._command, options])
-        files = (f"{name} {self._file_digests[name]}" for name in file_names)
+        files = (f"{name} {self.file_digests[name]}" for name in file_names)
         watched = (f"{os.path.abspath(path)} {stat_file(path)}" for path in self._watched_paths)
         return hash_strings(chain([header], files, self._stamps, watched))
 
     def matches_record(self, record: Record) -> bool:
         """Whether these are the inputs of `record`, apart from options and files added since."""
-        previous_names = [name for name in self._file_digests if name in record.files]
+        previous_names = [name for name in self.file_digests if name in record.files]
         return not self.describe_changed_options(record) and any(
             self._compute_digest(record.options, names) == record.inputs
-            for names in (self._file_digests, previous_names)
+            for names in (self.file_digests, previous_names)
         )
 
     def describe_changed_options(self, record: Record) -> str:

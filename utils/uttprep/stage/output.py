@@ -6,12 +6,14 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from uttprep.audio.channels import Channel
+from uttprep.datadir.schema import Aspect, get_spec
 from uttprep.datadir.size import Size
 from uttprep.datadir.table import format_rows, write_lines, write_table
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.jobs.dispatch import BuildDirectories, Parallelism, run_tasks
 from uttprep.jobs.results import StoredResults
 from uttprep.jobs.task import Result, Task, Worker
+from uttprep.stage.inputs import StageInputs
 
 # Seconds of audio whose processing repays the start-up of another process.
 _MIN_JOB_WEIGHT = 5000.0
@@ -37,15 +39,14 @@ class StageOutput:
         directories: BuildDirectories,
         execution: ExecutionOptions,
         code_digest: str,
-        option_file_digests: Mapping[str, str],
-        channel: Channel | None,
+        inputs: StageInputs,
     ) -> None:
         self.staging_directory = directories.staging_directory
         """Where files are written until DST is published."""
         self.destination = directories.destination
         """The absolute path of DST."""
         self.execution = execution
-        self.channel = channel
+        self.channel: Channel | None = inputs.options.get("channel")
         """The --channel of the stage, which `create_recording_tasks` applies."""
         self.dropped: dict[str, str] = {}
         self.omitted: dict[str, str] = {}
@@ -58,7 +59,7 @@ class StageOutput:
         self.failed: dict[str, str] = {}
         self._directories = directories
         self._code_digest = code_digest
-        self._option_file_digests = option_file_digests
+        self._inputs = inputs
 
     def write_table(self, name: str, rows: Mapping[str, str] | Iterable[tuple[str, str]]) -> None:
         """A mapping is sorted; pairs are streamed, and must be in key order."""
@@ -70,6 +71,11 @@ class StageOutput:
     def omit_files(self, names: Iterable[str], reason: str) -> None:
         """Do not carry the files of SRC that this stage makes stale."""
         self.omitted.update(dict.fromkeys(names, reason))
+
+    def omit_derived_files(self, changed: Aspect, reason: str) -> None:
+        """Omit the files of SRC that derive from `changed`, unless this stage writes them."""
+        names = self._inputs.file_digests
+        self.omit_files((name for name in names if get_spec(name).derives_from & changed), reason)
 
     def drop_utterance(self, utterance_id: str, reason: str) -> None:
         """List an utterance in `dropped` and filter it from carried files. Write no row for it."""
@@ -107,7 +113,9 @@ class StageOutput:
         there is one job for each `min_job_weight` of the tasks, up to the number of cores.
         """
         fields = settings if isinstance(settings, Mapping) else getattr(settings, "_fields", ())
-        digests = [digest for name, digest in self._option_file_digests.items() if name in fields]
+        digests = [
+            each for name, each in self._inputs.option_file_digests.items() if name in fields
+        ]
         cache_salt = json.dumps([self._code_digest, digests])
         parallelism = Parallelism(self.execution.nj, self.execution.cmd, min_job_weight)
         run_tasks(worker, settings, tasks, self._directories, parallelism, cache_salt, prepare)

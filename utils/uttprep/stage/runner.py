@@ -102,9 +102,7 @@ def run_stage(
         staging_directory = workspace.staging_directory
         attempts = workspace.list_previous_attempts()
         directories = BuildDirectories(staging_directory, target, set(edited), attempts)
-        output = StageOutput(
-            directories, execution, code, inputs.option_file_digests, values.get("channel")
-        )
+        output = StageOutput(directories, execution, code, inputs)
         with _capture_warnings() as warnings:
             build(output)
         output.raise_if_failed()

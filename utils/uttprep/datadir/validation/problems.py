@@ -36,16 +36,18 @@ class ProblemReport:
         lines = []
         for kind, examples in self._examples.items():
             (file, description, remedy), count = kind, self._counts[kind]
-            lines.append(f"{file}: {description}{f' ({count:,} times)' * (count > 1)}")
+            lines.append(f"{file}: {description}{f' ({count:,} times)' if count > 1 else ''}")
             lines += [f"    {_escape_example(example)}" for example in examples]
             if 0 < len(examples) < count:
                 lines.append(f"    ... and {count - len(examples):,} more")
-            lines += [f"  {remedy}"] * bool(remedy)
+            if remedy:
+                lines.append(f"  {remedy}")
         return "\n".join(lines)
 
     def format_summary(self) -> str:
         kinds = len(self._counts)
-        return format_count(len(self), "problem") + f" of {kinds} kinds" * (1 < kinds < len(self))
+        suffix = f" of {kinds} kinds" if 1 < kinds < len(self) else ""
+        return format_count(len(self), "problem") + suffix
 
 
 def _escape_example(text: str) -> str:

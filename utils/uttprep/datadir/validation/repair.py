@@ -7,12 +7,17 @@ from itertools import pairwise
 from pathlib import Path
 
 from uttprep.datadir.carry import write_speaker_tables
-from uttprep.datadir.schema import ASIDE_SUFFIX, OLD_IDS_FILENAME, WORD_COUNT_FILENAMES, is_sparse
+from uttprep.datadir.schema import (
+    ASIDE_SUFFIX,
+    OLD_IDS_FILENAME,
+    REQUIRED_TABLES,
+    WORD_COUNT_FILENAMES,
+    get_spec,
+)
 from uttprep.datadir.size import Size, measure_subset
 from uttprep.datadir.subset import SubsetWriter
 from uttprep.datadir.table import read_blocks, write_blocks
 from uttprep.datadir.validation.repair_plan import RepairPlan
-from uttprep.datadir.validation.rules import KALDI_TABLES, REQUIRED_TABLES
 from uttprep.errors import DataError, format_count
 
 log = logging.getLogger(__name__)
@@ -133,7 +138,7 @@ class Repair:
 
     def _find_unusable_reason(self, name: str, may_be_partial: bool) -> str | None:
         table, scope = self.plan.tables[name], self.plan.scopes[name]
-        must_be_complete = name in KALDI_TABLES and not (may_be_partial or is_sparse(name))
+        must_be_complete = get_spec(name).rule and not (may_be_partial or get_spec(name).is_sparse)
         missing = table.missing_indices if must_be_complete else []
         violations = self.plan.violations[name]
         kept = set(

@@ -8,12 +8,11 @@ from unicodedata import normalize
 
 from uttprep.datadir.directory import DataDir, parse_number, parse_segment
 from uttprep.datadir.index import IndexedTable
-from uttprep.datadir.schema import Scope
+from uttprep.datadir.schema import REQUIRED_TABLES, Scope
 from uttprep.datadir.scp import parse_scp_entry
 from uttprep.datadir.validation.rules import (
     DURATION_TOLERANCE,
     OPEN_END,
-    REQUIRED_TABLES,
     RULES,
     Violation,
     check_line,
@@ -200,7 +199,9 @@ class RepairPlan:
         )
         kept_count = len(self.kept_indices)
         if not kept_count or total - kept_count > max_drop * total:
-            remedy = ", or add --max-drop 1 to fix_data_dir if this is intended" * bool(kept_count)
+            remedy = (
+                ", or add --max-drop 1 to fix_data_dir if this is intended" if kept_count else ""
+            )
             raise DataError(
                 f"only {kept_count:,} of {format_count(total, 'utterance')} would be left, so "
                 f"nothing was changed. These would be dropped:\n{self.summarize_drops()}\n"

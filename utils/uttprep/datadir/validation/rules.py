@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from uttprep.datadir.directory import parse_channel, parse_number, parse_segment
 from uttprep.datadir.index import IndexedTable, extract_separators, has_field_count
-from uttprep.datadir.schema import CHANNELS_FILENAME, Scope
+from uttprep.datadir.schema import TABLES, Scope, get_spec
 from uttprep.datadir.table import remove_visible_ascii
 
 _CONTROLS = r"\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufdd0-\ufdef\ufffe\uffff"
@@ -177,37 +177,35 @@ def _check_file_and_channel(value: str) -> Violation | None:
     return None if is_valid else Violation("not RECORDING FILE A, or RECORDING FILE B")
 
 
-_DURATION_RULE = _build_number_rule("a number of seconds above 0, such as 1.5", 0)
-_WARP_RULE = _build_number_rule("a number between 0.5 and 1.5", 0.5, 1.5)
-
-RULES = {
-    "utt2spk": TableRule(
+# By `TableSpec.rule`. The values of a table with the rule `any` are not checked.
+_RULES_BY_NAME: dict[str | None, TableRule] = {
+    "speaker": TableRule(
         _check_speaker, lambda block: has_field_count(block, 2) and _is_printable(block)
     ),
     "text": TableRule(_check_text, _is_valid_text_block, _repair_text),
-    "wav.scp": TableRule(_check_audio_entry, _is_valid_wav_block, os.path.expanduser),
-    "segments": TableRule(_check_segment, _is_valid_segments_block),
-    "utt2dur": _DURATION_RULE,
-    "reco2dur": _DURATION_RULE,
-    "utt2num_frames": _build_number_rule("an integer above 0", 0, is_integer=True),
-    "utt2warp": _WARP_RULE,
-    "spk2warp": _WARP_RULE,
-    "spk2gender": TableRule(
+    "audio": TableRule(_check_audio_entry, _is_valid_wav_block, os.path.expanduser),
+    "segment": TableRule(_check_segment, _is_valid_segments_block),
+    "duration": _build_number_rule("a number of seconds above 0, such as 1.5", 0),
+    "count": _build_number_rule("an integer above 0", 0, is_integer=True),
+    "warp": _build_number_rule("a number between 0.5 and 1.5", 0.5, 1.5),
+    "gender": TableRule(
         lambda value: None if value in ("m", "f") else Violation("not m or f"),
         repair_value=lambda value: _GENDERS.get(value.lower(), value),
     ),
-    "reco2file_and_channel": TableRule(_check_file_and_channel),
-    CHANNELS_FILENAME: TableRule(
+    "file_and_channel": TableRule(_check_file_and_channel),
+    "channel": TableRule(
         _check_utterance_channel,
         lambda block: has_field_count(block, 2) and set(block.split()[1::2]) <= {b"0", b"1"},
     ),
 }
-KALDI_TABLES = {*RULES, "feats.scp", "cmvn.scp", "vad.scp", "utt2lang", "utt2uniq"}
-"""The tables that Kaldi's validator checks, and utt2channel, which selects the audio."""
-REQUIRED_TABLES = ("utt2spk", "segments", "wav.scp", "text", "feats.scp")
-"""An utterance that is missing from one of these is unusable."""
+RULES = {
+    name: _RULES_BY_NAME[spec.rule]
+    for name, spec in TABLES.items()
+    if spec.rule not in (None, "any")
+}
 
 
 def drops_utterances(name: str, scope: Scope) -> bool:
     """Whether an invalid line drops its utterances. Otherwise the table becomes NAME.aside."""
-    return name in REQUIRED_TABLES or (name in KALDI_TABLES and scope is Scope.UTTERANCE)
+    spec = get_spec(name)
+    return spec.is_required or bool(spec.rule and scope is Scope.UTTERANCE)

@@ -12,17 +12,11 @@ from typing import NamedTuple
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IndexedTable
-from uttprep.datadir.schema import Scope, is_sparse
+from uttprep.datadir.schema import Scope, get_spec
 from uttprep.datadir.table import read_blocks
 from uttprep.datadir.validation.lines import REPAIR_REMEDY, check_rows
 from uttprep.datadir.validation.problems import DEFAULT_MAX_EXAMPLES, ProblemReport
-from uttprep.datadir.validation.rules import (
-    KALDI_TABLES,
-    REQUIRED_TABLES,
-    UNPRINTABLE_KIND,
-    drops_utterances,
-    find_violations,
-)
+from uttprep.datadir.validation.rules import UNPRINTABLE_KIND, drops_utterances, find_violations
 from uttprep.errors import DataError
 
 _DROP_FALLBACK = "fix_data_dir drops the affected utterances."
@@ -46,7 +40,7 @@ class ValidationOptions(NamedTuple):
 class Validator:
     def __init__(self, data: DataDir, options: ValidationOptions) -> None:
         self.data, self._options = data, options
-        self.errors = ProblemReport(options.show, ignored=[UNPRINTABLE_KIND] * options.non_print)
+        self.errors = ProblemReport(options.show, [UNPRINTABLE_KIND] if options.non_print else [])
         self.warnings = ProblemReport(options.show)
         """Problems that Kaldi accepts, such as an invalid line in a table that it does not know."""
 
@@ -64,7 +58,7 @@ class Validator:
             with _report_read_error("spk2utt", self.errors):
                 self._check_spk2utt()
         for name, scope in data.list_tables().items():
-            is_optional = name not in KALDI_TABLES or (name == "text" and self._options.no_text)
+            is_optional = not get_spec(name).rule or (name == "text" and self._options.no_text)
             problems = self.warnings if is_optional else self.errors
             with _report_read_error(name, problems):
                 self._check_table(name, scope, problems)
@@ -143,10 +137,10 @@ class Validator:
             if key in unknown_keys:
                 example = f"line {number}: {key}"
                 problems.add(name, f"{scope.value} not in {reference}", remedy, example)
-        remedy = "Add its line."
-        if name in KALDI_TABLES:
-            remedy += f" Otherwise {_DROP_FALLBACK if name in REQUIRED_TABLES else _ASIDE_FALLBACK}"
-        for key in () if is_sparse(name) else map(table.ids.get_id, table.missing_indices):
+        remedy, spec = "Add its line.", get_spec(name)
+        if spec.rule:
+            remedy += f" Otherwise {_DROP_FALLBACK if spec.is_required else _ASIDE_FALLBACK}"
+        for key in () if spec.is_sparse else map(table.ids.get_id, table.missing_indices):
             problems.add(name, f"{scope.value} of {reference} missing", remedy, key)
 
 

@@ -1,28 +1,27 @@
 """The files of SRC whose content depends on the audio's timeline: mapped, kept or omitted."""
 
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from itertools import groupby
 from operator import attrgetter
 
 from uttprep.annotations.ctm import format_ctm_line, read_ctm
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import Scope
+from uttprep.datadir.schema import (
+    CHANNELS_FILENAME,
+    FORMAT,
+    NONE,
+    RECORDING,
+    SAMPLES,
+    TIMES,
+    Scope,
+    get_spec,
+)
 from uttprep.datadir.table import read_table, write_lines
 from uttprep.errors import DataError
 from uttprep.stage.output import StageOutput
 from uttprep.trimming.ctm_names import CTM_NAMES_FILENAME, derive_ctm_names
 from uttprep.trimming.options import TrimSettings
 from uttprep.trimming.time_map import TimeMap
-
-# spkN.scp and the like are ESPnet's audio that is aligned with wav.scp.
-_OF_UTTERANCE_SAMPLES = (
-    "feats.scp cmvn.* utt2num_frames speech_shape flags spk[0-9].scp noise[0-9].scp "
-    f"dereverb[0-9].scp {CTM_NAMES_FILENAME}"
-)
-_OF_UTTERANCE_TIMES = "vad.* ctm utt2untranscribed"
-_OF_RECORDING_FORMAT = "utt2fs audio_format utt2channel"
-_OF_RECORDING_TIMES = "segments reco2dur reco2file_and_channel stm *.stm rttm *.rttm *.ctm"
 
 
 def keeps_scoring_timeline(source: DataDir) -> bool:
@@ -38,37 +37,31 @@ def update_derived_files(source: DataDir, output: StageOutput, settings: TrimSet
     is_trimmed, writes_audio = settings.mode != "none", settings.mode != "segments"
     splits_recordings = source.has_file("segments") and not settings.writes_segments
     moves_recordings = splits_recordings or (is_trimmed and writes_audio)
-    written = set()
-    if names := derive_ctm_names(source):
-        rows = {key: " ".join(name) for key, name in names.items() if key not in output.dropped}
-        output.write_table(CTM_NAMES_FILENAME, rows)
-        written.add(CTM_NAMES_FILENAME)
-    if not writes_audio and source.channels and not source.has_file("utt2channel"):
-        rows = {key: str(index) for key, index in source.channels.items()}
-        output.write_table(
-            "utt2channel", {k: v for k, v in rows.items() if k not in output.dropped}
-        )
-    if settings.writes_segments:
-        written.add("segments")
-    patterns = [
-        *_OF_UTTERANCE_SAMPLES.split(),
-        *_OF_UTTERANCE_TIMES.split() * is_trimmed,
-        *_OF_RECORDING_FORMAT.split() * writes_audio,
-        *_OF_RECORDING_TIMES.split() * moves_recordings,
-    ]
+    channels = {} if writes_audio or source.has_file(CHANNELS_FILENAME) else source.channels
+    for name, rows in (
+        (
+            CTM_NAMES_FILENAME,
+            {key: " ".join(pair) for key, pair in derive_ctm_names(source).items()},
+        ),
+        (CHANNELS_FILENAME, {key: str(index) for key, index in channels.items()}),
+    ):
+        if rows:
+            output.write_table(
+                name, {key: rows[key] for key in rows.keys() - output.dropped.keys()}
+            )
     if source.has_file("ctm") and (is_trimmed or moves_recordings):
-        patterns.append("ctm")
-        if _map_alignment(source, output):
-            written.add("ctm")
-    for name in sorted(set(source.list_files()) - written):
-        if any(fnmatch(name, pattern) for pattern in patterns):
-            output.omit_files([name], "stale for the new audio")
-        elif splits_recordings and source.get_scope(name) is Scope.RECORDING:
-            output.omit_files([name], "each utterance is now a separate recording")
+        _map_alignment(source, output)
+    changed = SAMPLES | (TIMES if is_trimmed else NONE) | (FORMAT if writes_audio else NONE)
+    if splits_recordings:
+        names = (name for name in source.list_files() if not get_spec(name).derives_from)
+        by_recording = (name for name in names if source.get_scope(name) is Scope.RECORDING)
+        output.omit_files(by_recording, "each utterance is now a separate recording")
+    changed |= RECORDING if moves_recordings else NONE
+    output.omit_derived_files(changed, "stale for the new audio")
 
 
-def _map_alignment(source: DataDir, output: StageOutput) -> bool:
-    """Write `ctm` on the trimmed timeline. False if it is not a CTM of these utterances."""
+def _map_alignment(source: DataDir, output: StageOutput) -> None:
+    """Write `ctm` on the trimmed timeline, unless it is not a CTM of these utterances."""
     time_maps = read_table(output.staging_directory / "time_map")
 
     def generate_lines() -> Iterator[str]:
@@ -83,5 +76,3 @@ def _map_alignment(source: DataDir, output: StageOutput) -> bool:
         write_lines(output.staging_directory / "ctm", generate_lines())
     except DataError:
         (output.staging_directory / "ctm").unlink()
-        return False
-    return True
