@@ -36,7 +36,7 @@ from uttprep.workers.alignment import (
     FEATURES_DIRECTORY,
     MODEL_FILENAME,
     AlignerSettings,
-    Transcript,
+    TranscriptRows,
     align_recordings,
     train_acoustic_model,
 )
@@ -77,15 +77,15 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
     model_files = sorted(Path(ctc_model).glob("*")) if ctc_model else []
 
     def build_output(output: StageOutput) -> None:
-        def create_tasks(skip: Collection[str] = ()) -> Iterator[Task[Recording[Transcript]]]:
+        def create_tasks(skip: Collection[str] = ()) -> Iterator[Task[Recording[TranscriptRows]]]:
             get_text, *lookups = (
                 create_sorted_lookup(data, name) for name in ("text", "text.faked", "vad.scp")
             )
 
-            def get_transcript(key: str) -> Transcript:
+            def get_transcript(key: str) -> TranscriptRows:
                 if (text := get_text(key)) is None:
                     raise DataError(f"it has no line in {data.path / 'text'}")
-                return Transcript(text, *(lookup(key) for lookup in lookups))
+                return TranscriptRows(text, *(lookup(key) for lookup in lookups))
 
             return create_recording_tasks(data, output, get_transcript, skip)
 

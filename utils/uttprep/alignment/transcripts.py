@@ -25,8 +25,7 @@ from uttprep.alignment.pronunciation import PronouncedWord
 from uttprep.alignment.spelling import Speller, select_units
 from uttprep.alignment.training import Example
 from uttprep.audio.samples import Audio
-
-type Interval = tuple[float, float]
+from uttprep.vad.scp import Interval
 
 
 class AlignedToken(NamedTuple):

@@ -10,7 +10,7 @@ MAX_JOIN_GAP = 0.5
 """A longer gap may hold words that neither transcript has."""
 
 
-class Cue(NamedTuple):
+class JoinCandidate(NamedTuple):
     start: float
     end: float
     utterance_id: str
@@ -18,7 +18,9 @@ class Cue(NamedTuple):
     """Only cues of equal kind are joined, such as those of one speaker and language."""
 
 
-def group_short_cues(cues: Iterable[Cue], limits: DurationLimits) -> Iterator[list[Cue]]:
+def group_short_cues(
+    cues: Iterable[JoinCandidate], limits: DurationLimits
+) -> Iterator[list[JoinCandidate]]:
     """The groups to join, among all the `cues` of one channel of one recording."""
     for chain in _find_chains(cues):
         # A cut is rewarded, so a cue is joined only to bring a short one up to the minimum.
@@ -32,9 +34,9 @@ def group_short_cues(cues: Iterable[Cue], limits: DurationLimits) -> Iterator[li
                 yield chain[first:stop]
 
 
-def _find_chains(cues: Iterable[Cue]) -> list[list[Cue]]:
+def _find_chains(cues: Iterable[JoinCandidate]) -> list[list[JoinCandidate]]:
     """Runs of consecutive cues of one kind, in whose gaps no other cue is active."""
-    chains: list[list[Cue]] = []
+    chains: list[list[JoinCandidate]] = []
     latest_end = 0.0
     for cue in sorted(cues, key=lambda cue: cue[:3]):
         last = chains[-1][-1] if chains else None

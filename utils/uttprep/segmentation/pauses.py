@@ -16,8 +16,7 @@ from uttprep.segmentation.cuts import (
     DurationLimits,
     select_cuts,
 )
-
-type Interval = tuple[float, float]
+from uttprep.vad.scp import Interval
 
 _FRAME_RATE = 100
 _BLOCK_FRAMES = 3000

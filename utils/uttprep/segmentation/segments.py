@@ -11,7 +11,7 @@ from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import TABLES
 from uttprep.errors import DataError
 from uttprep.segmentation.cuts import DurationLimits
-from uttprep.segmentation.joining import Cue, group_short_cues
+from uttprep.segmentation.joining import JoinCandidate, group_short_cues
 from uttprep.segmentation.transcripts import cut_between_words, is_unspoken, mark_doubtful_skips
 from uttprep.vad.scp import Interval, load_intervals
 
@@ -53,15 +53,15 @@ class Segmenter:
         ]
 
     @cached_property
-    def cue_groups(self) -> list[list[Cue]]:
-        tracks: dict[tuple[str, int | None], list[Cue]] = {}
+    def cue_groups(self) -> list[list[JoinCandidate]]:
+        tracks: dict[tuple[str, int | None], list[JoinCandidate]] = {}
         for key, duration in self._durations.items() if self._source.has_file("segments") else ():
             recording_id, start, _ = self._source.segments[key]
             # The speech of a cue with an empty transcript would be missing from the joined text.
             kind = [self._source.utt2spk.get(key, key), bool(self.get_row("text", key))]
             kind += [self.get_row(name, key) for name in _MATCHED_TABLES]
             track = tracks.setdefault((recording_id, self._source.channels.get(key)), [])
-            track.append(Cue(start, start + duration, key, tuple(kind)))
+            track.append(JoinCandidate(start, start + duration, key, tuple(kind)))
         return [group for cues in tracks.values() for group in group_short_cues(cues, self._limits)]
 
     def get_row(self, name: str, key: str) -> str:
@@ -76,7 +76,7 @@ class Segmenter:
                 shifted = word._replace(start=word.start + offset, end=word.end + offset)
                 self._words.setdefault(word.key, []).append(shifted)
 
-    def join_cues(self, cues: Sequence[Cue]) -> None:
+    def join_cues(self, cues: Sequence[JoinCandidate]) -> None:
         keys = [cue.utterance_id for cue in cues]
         texts = {}
         for name in _TEXT_TABLES:

@@ -17,8 +17,7 @@ from uttprep.segmentation.cuts import (
     DurationLimits,
     select_cuts,
 )
-
-type Interval = tuple[float, float]
+from uttprep.vad.scp import Interval
 
 _CERTAINTY_COSTS = {Certainty.BOTH_SIDES: 0, Certainty.ONE_SIDE: 6, Certainty.NONE: 1000}
 _MAX_DOUBTFUL_RUN_WORDS = 5

@@ -31,7 +31,7 @@ _MIN_SECONDS_PER_RECORDING = 300
 _MAX_TRAINING_RECORDINGS = 20_000
 
 
-class Transcript(NamedTuple):
+class TranscriptRows(NamedTuple):
     text: str
     faked: str | None
     vad: str | None
@@ -64,7 +64,7 @@ class TranscriptReader:
         self._has_han_units = bool(model and any(map(is_han, model.units)))
         self._settings = settings
 
-    def read_words(self, transcript: Transcript) -> list[PronouncedWord]:
+    def read_words(self, transcript: TranscriptRows) -> list[PronouncedWord]:
         from uttprep.alignment.pronunciation import is_japanese, pronounce_tokens
 
         text, faked, _ = transcript
@@ -77,7 +77,7 @@ class TranscriptReader:
 
 
 def train_acoustic_model(
-    recordings: Iterable[Recording[Transcript]], settings: AlignerSettings, output: StageOutput
+    recordings: Iterable[Recording[TranscriptRows]], settings: AlignerSettings, output: StageOutput
 ) -> None:
     """Write MODEL_FILENAME, trained on recordings in the order of a hash of their ids."""
     from threadpoolctl import threadpool_limits
@@ -94,7 +94,7 @@ def train_acoustic_model(
     (output.staging_directory / FEATURES_DIRECTORY).mkdir()
 
     def add_utterance(
-        audio: Audio, segment: UtteranceSegment[Transcript], start: int, stop: int
+        audio: Audio, segment: UtteranceSegment[TranscriptRows], start: int, stop: int
     ) -> None:
         if sample.seconds < limit and (words := reader.read_words(segment.payload)):
             sample.add_utterance(
@@ -122,7 +122,7 @@ def train_acoustic_model(
 
 
 def align_recordings(
-    job: Job[AlignerSettings], recordings: Iterable[Recording[Transcript]]
+    job: Job[AlignerSettings], recordings: Iterable[Recording[TranscriptRows]]
 ) -> Iterator[Result]:
     from threadpoolctl import threadpool_limits
 
@@ -139,7 +139,7 @@ def align_recordings(
     aligner, reader = TranscriptAligner(model), TranscriptReader(settings, model)
 
     def align_segment(
-        audio: Audio, segment: UtteranceSegment[Transcript], start: int, stop: int
+        audio: Audio, segment: UtteranceSegment[TranscriptRows], start: int, stop: int
     ) -> tuple[dict[str, str], float, float]:
         speech = load_intervals(segment.payload.vad, audio.rate) if segment.payload.vad else []
         aligned = aligner.align_transcript(
@@ -165,7 +165,7 @@ def align_recordings(
             yield Result(tables, errors, (), sum(value[1] for value in values.values()))
 
 
-def _get_cache_path(staging_directory: Path, segment: UtteranceSegment[Transcript]) -> Path:
+def _get_cache_path(staging_directory: Path, segment: UtteranceSegment[TranscriptRows]) -> Path:
     return staging_directory / FEATURES_DIRECTORY / f"{escape_stem(segment.utterance_id)}.npz"
 
 

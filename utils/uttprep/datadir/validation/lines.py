@@ -17,13 +17,13 @@ from uttprep.datadir.validation.rules import (
 REPAIR_REMEDY = "fix_data_dir repairs this."
 _FIELDS = re.compile(r"(\s*)(\S+)(\s*)(.*)", re.DOTALL)
 
-type Row = tuple[int, str, str, str]
+type NumberedRow = tuple[int, str, str, str]
 """The line number, key, separator and value."""
 
 
 def check_rows(
     path: Path, problems: ProblemReport, fallback: str, invalid_keys: Container[str] | None = None
-) -> Iterator[Row]:
+) -> Iterator[NumberedRow]:
     """The first row of each key. `fallback` is description fix_data_dir does with an invalid line.
 
     `invalid_keys`, if known, are the keys that are duplicated or invalid after normalization.

@@ -16,14 +16,14 @@ from uttprep.vad.settings import DetectorSettings
 from uttprep.vad.silero import SileroNetwork
 from uttprep.workers.detection.request import PARTS_TABLE, DetectionRequest
 
-type Rows = dict[str, dict[str, str]]
+type _TableRows = dict[str, dict[str, str]]
 
 # Results wait for about one batch of the network.
 _QUEUE_SECONDS = 360
 _MAX_QUEUE_LENGTH = 1000
 
 
-class _Utterance(NamedTuple):
+class _UtteranceSize(NamedTuple):
     key: str
     request: DetectionRequest
     rate: int
@@ -35,7 +35,7 @@ class _Utterance(NamedTuple):
 class _Part(NamedTuple):
     """The scores of one part of a long utterance, as a job stores them."""
 
-    utterance: _Utterance
+    utterance: _UtteranceSize
     probabilities: bytes
     levels: bytes
     is_stationary: bool
@@ -43,7 +43,7 @@ class _Part(NamedTuple):
 
 class _Submission(NamedTuple):
     seconds: float
-    collect_rows: Callable[[], Rows]
+    collect_rows: Callable[[], _TableRows]
 
 
 def detect_in_recordings(
@@ -63,7 +63,7 @@ def detect_in_recordings(
             stop - start,
             min(stop - start, espnet_stop - int(segment.start * audio.rate)),
         )
-        utterance = _Utterance(segment.utterance_id, request, audio.rate, *sample_counts)
+        utterance = _UtteranceSize(segment.utterance_id, request, audio.rate, *sample_counts)
         seconds = (stop - start) / audio.rate / request.part_count
         if not scorer:
             intervals = detect_by_energy(audio, start, stop, settings)
@@ -101,14 +101,16 @@ def merge_parts(encoded_parts: Iterable[str], settings: DetectorSettings) -> Res
 def _collect_result(
     submissions: Iterable[_Submission], errors: dict[str, str], seconds: float
 ) -> Result:
-    rows: Rows = {}
+    rows: _TableRows = {}
     for submission in submissions:
         for name, row in submission.collect_rows().items():
             rows.setdefault(name, {}).update(row)
     return Result(rows, errors, (), seconds)
 
 
-def _format_scores(utterance: _Utterance, scores: FrameScores, settings: DetectorSettings) -> Rows:
+def _format_scores(
+    utterance: _UtteranceSize, scores: FrameScores, settings: DetectorSettings
+) -> _TableRows:
     if utterance.request.part_count > 1:
         probabilities, levels = (values.astype("<f4").tobytes() for values in scores[:2])
         part = _Part(utterance, probabilities, levels, scores.is_stationary)
@@ -118,7 +120,7 @@ def _format_scores(utterance: _Utterance, scores: FrameScores, settings: Detecto
     return _format_rows(utterance, intervals)
 
 
-def _format_rows(utterance: _Utterance, intervals: list[Interval]) -> Rows:
+def _format_rows(utterance: _UtteranceSize, intervals: list[Interval]) -> _TableRows:
     key, _, rate, sample_count, espnet_sample_count = utterance
     # ESPnet crashes on an END past its last sample, so the limit is rounded down to four decimals.
     # trim_silence treats an END this close to the end of the utterance as the end.
