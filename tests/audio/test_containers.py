@@ -1,5 +1,7 @@
 import subprocess
+from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 import soxr
@@ -15,6 +17,7 @@ pytestmark = require_programs("ffmpeg")
 
 RATE = 48000
 SIGNAL = soxr.resample(make_noise(12000)[:, 0] / 65536, 4000, RATE)
+ID3_TAG = b"ID3\4\0\0\0\0\0\x20" + bytes(32)
 VIDEO = "-f lavfi -i color=s=32x32:d=4"
 # The ffmpeg arguments that create each file, with `-` for SIGNAL.
 COMMANDS = {
@@ -174,3 +177,92 @@ def test_short_mp3_is_decoded_without_demuxer(media, monkeypatch, name):
     monkeypatch.setattr(ffmpeg, "_open_container", None)
     with open_audio(str(media / name)) as audio:
         assert len(audio.read(0, audio.frames)) == 3 * audio.rate
+
+
+def run_ffmpeg(directory, arguments, content=None):
+    command = ["ffmpeg", "-v", "fatal", *arguments.split()]
+    return subprocess.check_output(command, input=content, cwd=directory)
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+@pytest.mark.parametrize("name", ["joined.m4a", "joined.mkv"])
+def test_joined_clips_follow_presentation_time(tmp_path, monkeypatch, name, is_long):
+    run_ffmpeg(tmp_path, "-i - clip.m4a", encode_audio(SIGNAL[:24480], RATE))
+    (tmp_path / "list").write_text("file clip.m4a\n" * 20)
+    run_ffmpeg(tmp_path, f"-f concat -i list -c copy {name}")
+    if is_long:
+        monkeypatch.setattr(ffmpeg, "WINDOW_SAMPLES", 100)
+    samples = read_all(tmp_path / name, "float32")[:, 0]
+    expected = np.frombuffer(run_ffmpeg(tmp_path, f"-ss 9.85 -i {name} -t 0.2 -f f32le -"), "<f4")
+    start = round(9.8 * RATE)
+    correlation = np.correlate(samples[start : start + len(expected) + RATE // 10], expected)
+    assert (start + correlation.argmax()) / RATE == pytest.approx(9.85, abs=0.003)
+    # No clip loses its first or last samples.
+    clip = read_all(tmp_path / "clip.m4a", "float32")[:24400, 0]
+    start = np.correlate(samples[24000:28000], clip[:2000]).argmax() + 24000
+    assert np.corrcoef(samples[start : start + len(clip)], clip)[0, 1] > 0.999
+
+
+def retime_packets(source, path, get_milliseconds):
+    """Copy the packets of `source`, with timestamps that are a function of their index."""
+    with av.open(source) as reader, av.open(path, "w") as writer:
+        stream = writer.add_stream_from_template(reader.streams.audio[0])
+        for index, packet in enumerate(each for each in reader.demux() if each.size):
+            packet.time_base, packet.stream = Fraction(1, 1000), stream
+            packet.pts = packet.dts = get_milliseconds(index)
+            writer.mux(packet)
+    return path
+
+
+def test_timestamp_jitter_removes_no_samples(media, tmp_path):
+    path = retime_packets(media / "a.webm", tmp_path / "a.webm", lambda index: index // 5 * 100)
+    np.testing.assert_array_equal(read_all(path), read_all(media / "a.webm"))
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"), [(3_500_000, "4 h in total"), (10**9, "1 h each"), (0, "timestamps stop")]
+)
+def test_open_audio_rejects_implausible_timestamps(media, tmp_path, step, cause):
+    path = retime_packets(media / "a.webm", tmp_path / "a.webm", lambda index: index * step)
+    with pytest.raises(DataError, match=cause), open_audio(str(path)):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        *[(name, name) for name in ("a.m4a", "faststart.m4a", "fragmented.m4a", "stereo.mp4")],
+        *[(name, name) for name in ("a.webm", "live.webm", "aac.mkv", "a.wma")],
+        *[("a.m4a", "a.mp3"), ("a.m4a", "a.webm"), ("a.webm", "a.m4a"), ("a.mp3", "a.m4a")],
+    ],
+)
+def test_open_audio_rejects_concatenated_containers(media, tmp_path, first, second):
+    content = (media / first).read_bytes() + (media / second).read_bytes()
+    with pytest.raises(DataError, match="joined with cat"):
+        read_all(save_file(tmp_path, content))
+
+
+@pytest.mark.parametrize("container", ["AIFF", "AU", "CAF", "NIST", "W64", "WAV"])
+def test_open_audio_rejects_concatenated_pcm_files(tmp_path, container):
+    content = encode_audio(SIGNAL, RATE, container)
+    if container == "WAV":  # With a chunk after its samples.
+        content += b"LIST\4\0\0\0INFO"
+        content = b"RIFF" + (len(content) - 8).to_bytes(4, "little") + content[8:]
+    assert len(read_all(save_file(tmp_path, content))) == len(SIGNAL)
+    with pytest.raises(DataError, match="joined with cat"):
+        read_all(save_file(tmp_path, content * 2))
+
+
+@pytest.mark.parametrize("container", ["WAV", "FLAC", "AIFF", "OGG"])
+def test_id3_tag_before_a_container_is_skipped(tmp_path, container):
+    content = encode_audio(SIGNAL, RATE, container)
+    expected = read_all(save_file(tmp_path, content))
+    np.testing.assert_array_equal(read_all(save_file(tmp_path, ID3_TAG + content)), expected)
+    with pytest.raises(DataError, match="truncated"):
+        read_all(save_file(tmp_path, ID3_TAG + content[: len(content) // 2]))
+
+
+@pytest.mark.parametrize("name", ["a.m4a", "a.webm"])
+def test_id3_tag_after_a_container_is_ignored(media, tmp_path, name):
+    tagged = save_file(tmp_path, (media / name).read_bytes() + ID3_TAG)
+    np.testing.assert_array_equal(read_all(tagged), read_all(media / name))

@@ -22,6 +22,14 @@ class TruncatedAudioError(IncompleteAudioError):
         super().__init__(f"the audio is truncated: {detail}. Copy or download it again")
 
 
+class ConcatenatedAudioError(IncompleteAudioError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the file contains several streams, of which decoders read only one. "
+            "If files were joined with cat, join them with sox or ffmpeg instead"
+        )
+
+
 class ByteRange(NamedTuple):
     """`size` bytes of an open file, from `offset`."""
 
@@ -37,6 +45,9 @@ class ByteRange(NamedTuple):
     def read(self, start: int, count: int) -> bytes:
         count = min(count, self.size - start)
         return os.pread(self.fd, count, self.offset + start) if count > 0 else b""
+
+    def skip_bytes(self, count: int) -> Self:
+        return self._replace(offset=self.offset + count, size=self.size - count)
 
     def find(self, marker: bytes, start: int) -> int:
         """The index of the first `marker` at or after `start`, or -1."""

@@ -1,8 +1,8 @@
-"""Detection of the formats that FFmpeg decodes, and of their truncation, which it ignores."""
+"""The formats that FFmpeg decodes, and checks for the missing or extra data that it ignores."""
 
 import re
 
-from uttprep.audio.byte_range import ByteRange, TruncatedAudioError
+from uttprep.audio.byte_range import ByteRange, ConcatenatedAudioError, TruncatedAudioError
 from uttprep.audio.xing import read_xing_header, skip_id3_tags
 
 _MP4 = re.compile(rb"....(?:ftyp|moov|mdat|wide|free|skip|styp)", re.DOTALL)
@@ -10,6 +10,12 @@ _MATROSKA = b"\x1a\x45\xdf\xa3"
 _ASF = bytes.fromhex("3026b2758e66cf11")
 # MP3 and ADTS: a tag, a frame's sync word, or padding.
 _RAW_STREAMS = (b"ID3", b"\xff", b"\0\0\0\0", b"#!AMR")
+_CONTAINER = re.compile(
+    rb"(?:RIFF|RF64|BW64)....WAVE|FORM....AIF|fLaC|OggS|NIST_1A|....ftyp|"
+    + b"|".join(map(re.escape, (_MATROSKA, _ASF))),
+    re.DOTALL,
+)
+_MP3_OR_ADTS_FRAME = re.compile(rb"\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]")
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _ASF_HEADER_SEARCH_BYTES = 1 << 20
@@ -19,19 +25,39 @@ def requires_ffmpeg(head: bytes) -> bool:
     return head.startswith((_MATROSKA, _ASF, *_RAW_STREAMS)) or bool(_MP4.match(head))
 
 
+def strip_id3_tags(data: ByteRange) -> ByteRange:
+    """Some taggers put ID3v2 before any container, although only MP3 and ADTS allow it."""
+    offset = skip_id3_tags(data)
+    return data.skip_bytes(offset) if offset and _CONTAINER.match(data.read(offset, 16)) else data
+
+
+def reject_appended_file(data: ByteRange, offset: int) -> None:
+    """Raise ConcatenatedAudioError if another audio file starts at `offset`."""
+    head = data.read(offset + skip_id3_tags(data.skip_bytes(offset)), 16)
+    if _CONTAINER.match(head) or _MP3_OR_ADTS_FRAME.match(head):
+        raise ConcatenatedAudioError
+
+
 def check_container_size(data: ByteRange) -> None:
-    """Raise TruncatedAudioError if the container declares more bytes than the file has."""
-    head = data.read(0, 16)
+    """Raise IncompleteAudioError if the file ends before its container, or has a second one."""
+    head, declared = data.read(0, 16), 0
     if _MP4.match(head):
         declared = _read_mp4_size(data)
     elif head.startswith(_MATROSKA):
         declared = _read_matroska_size(data)
+        reject_appended_file(data, declared)
     elif head.startswith(_ASF):
         declared = _read_asf_size(data)
-    else:
-        header = read_xing_header(data, skip_id3_tags(data))
+        if data.find(_ASF, declared or 1) >= 0:
+            raise ConcatenatedAudioError
+    elif head.startswith(b"#!AMR"):
+        if data.find(head.partition(b"\n")[0] + b"\n", 1) >= 0:
+            raise ConcatenatedAudioError
+    elif (header := read_xing_header(data, offset := skip_id3_tags(data))) and header.byte_count:
         # Some encoders count tags too, so they are not subtracted.
-        declared = header.byte_count - 128 if header else 0
+        declared = header.byte_count - 128
+        if _CONTAINER.match(data.read(offset + header.byte_count, 16)):
+            raise ConcatenatedAudioError
     if declared > data.size:
         raise TruncatedAudioError(
             f"the container declares at least {declared:,} bytes, the file contains {data.size:,}"
@@ -43,6 +69,8 @@ def _read_mp4_size(data: ByteRange) -> int:
     offset = end = 0
     while len(header := data.read(offset, 16)) >= 8:
         size = int.from_bytes(header[:4])
+        if end and (header[4:8] == b"ftyp" or not _MP4.match(header)):
+            reject_appended_file(data, offset)
         if size == 1:
             size = int.from_bytes(header[8:].ljust(8, b"\xff"))
         if size < 8:  # The box extends to the end of the file.
@@ -58,6 +86,8 @@ def _read_matroska_size(data: ByteRange) -> int:
     """The end of the segment. A live recording declares only the sizes of inner elements."""
     offset = 0
     while (header := data.read(offset, 12)) and header[0] >= 0x10:
+        if offset and header.startswith(_MATROSKA):
+            break
         id_bytes = 9 - header[0].bit_length()
         size_bytes = 9 - header.ljust(12, b"\xff")[id_bytes].bit_length()
         unknown_size = (1 << 7 * size_bytes) - 1

@@ -1,7 +1,7 @@
 """MP3, AAC, AMR and the audio of MP4, Matroska and ASF containers, decoded through PyAV.
 
 Time 0 is the start of the presentation, as in a player, which is what subtitles refer to: encoder
-delay and edit lists are applied, and a late start or a gap in the timestamps becomes silence.
+delay and edit lists are applied, and the samples follow the timestamps (see timeline.py).
 """
 
 import os
@@ -19,10 +19,11 @@ from uttprep.audio.frames import join_frames
 from uttprep.audio.samples import Audio, Samples
 from uttprep.audio.sequential import WINDOW_SAMPLES, SequentialAudio, create_decode_error
 from uttprep.audio.short_clips import decode_short_mp3
+from uttprep.audio.timeline import MIN_GAP_SECONDS, MIN_OVERLAP_SECONDS, follow_timestamps
 from uttprep.audio.xing import XingHeader, read_xing_header, skip_id3_tags
 from uttprep.errors import DataError
 
-_RAW_FORMATS = ("mp3", "aac", "amr", "flac")
+_RAW_FORMATS = ("mp3", "aac", "amr")
 # The whitelists keep playlists and external references from opening other files or URLs.
 _OPEN_OPTIONS = {
     "protocol_whitelist": "fd",
@@ -30,9 +31,6 @@ _OPEN_OPTIONS = {
 }
 _LOSSLESS_CODECS = ("pcm_", "flac", "alac", "wavpack", "wmalossless")
 _SAMPLE_FORMATS = ("s16", "s32", "flt", "dbl")
-# Smaller differences between timestamps and sample counts are jitter.
-_MIN_GAP_SECONDS = 0.1
-_MAX_GAP_SECONDS = 3600
 _MAX_PACKET_SECONDS = 0.15
 _SAMPLES_PER_BYTE = 8  # A typical compression ratio.
 _MAX_MP3_JUNK_BYTES = 4096
@@ -59,8 +57,6 @@ def open_with_ffmpeg(data: ByteRange, stack: ExitStack) -> Audio:
         if sample_format not in _SAMPLE_FORMATS:
             raise DataError(f"{codec_name} samples are not supported. {FFMPEG_PIPE_REMEDY}")
         declared = int(stream.duration * stream.time_base * rate) if stream.duration else 0
-        # Only these two declare a length; FFmpeg estimates the others.
-        expected = header.length if header else declared * (container.format.name == "flac")
         max_padding = max(3 * stream.cctx.frame_size, round(_MAX_PACKET_SECONDS * rate))
         if container.format.name.startswith("mov"):
             _check_sample_index(stream, data.size)
@@ -76,9 +72,9 @@ def open_with_ffmpeg(data: ByteRange, stack: ExitStack) -> Audio:
     audio = SequentialAudio(decode_blocks, rate, channels, frames, stack)
     audio.lossy = not codec_name.startswith(_LOSSLESS_CODECS)
     audio.fits_int16 = sample_format == "s16"
-    if audio.frames < expected - _MIN_GAP_SECONDS * rate:
+    if header and audio.frames < header.length - MIN_GAP_SECONDS * rate:
         raise TruncatedAudioError(
-            f"the header declares {expected:,} samples, the file contains {audio.frames:,}"
+            f"the header declares {header.length:,} samples, the file contains {audio.frames:,}"
         )
     return audio
 
@@ -132,7 +128,7 @@ def _count_regular_samples(container: InputContainer, stream: av.AudioStream) ->
     is_opus, samples_per_tick = stream.cctx.name == "opus", float(stream.time_base * rate)
     if not (is_opus or (stream.cctx.name == "aac" and frame_size)):
         return None
-    position, end, max_jitter = None, 0, _MIN_GAP_SECONDS / 4 * rate
+    position, end, max_jitter = None, 0, MIN_OVERLAP_SECONDS / 2 * rate
     for packet in _demux_packets(container, stream):
         if packet.size and packet.pts is not None:
             start, duration = (
@@ -187,9 +183,11 @@ def _decode_file(data: ByteRange, rate: int, channels: int) -> Generator[Samples
         packets = _demux_packets(container, stream)
         is_mp3 = container.format.name == "mp3"
         frames = _decode_mp3_packets(packets) if is_mp3 else _decode_packets(packets)
-        if container.format.name not in _RAW_FORMATS:
-            frames = _fill_gaps(frames, _get_start_offset(container, stream), rate)
-        yield from join_frames(frames, rate, channels)
+        if container.format.name in _RAW_FORMATS:
+            yield from join_frames(frames, rate, channels)
+        else:
+            timeline = follow_timestamps(frames, _get_start_offset(container, stream), rate)
+            yield from join_frames(timeline, rate, channels)
 
 
 type _Packets = Iterator[av.Packet[av.AudioStream]]
@@ -236,25 +234,3 @@ def _decode_mp3_packets(packets: _Packets) -> Iterator[av.AudioFrame]:
     # The parser withholds an incomplete packet.
     if content.startswith(sync_word) and not av.CodecContext.create("mp3", "r").parse(content):
         raise TruncatedAudioError("the last MP3 frame is incomplete")
-
-
-def _fill_gaps(
-    frames: Iterable[av.AudioFrame], start_offset: float, rate: int
-) -> Iterator[av.AudioFrame]:
-    origin, position = None, 0
-    for frame in frames:
-        gap, time = 0, frame.time
-        if origin is None:
-            origin, gap = (time or 0.0) - start_offset, round(start_offset * rate)
-        elif time is not None and time - origin - position / rate > _MIN_GAP_SECONDS:
-            gap = round((time - origin) * rate) - position
-        if gap > _MAX_GAP_SECONDS * rate:
-            raise create_decode_error(position / rate)
-        position += gap + frame.samples
-        for remaining in range(gap, 0, -rate):
-            silence = av.AudioFrame(frame.format, frame.layout, min(remaining, rate))
-            silence.sample_rate = rate
-            for plane in silence.planes:
-                plane.update(bytes(plane.buffer_size))
-            yield silence
-        yield frame

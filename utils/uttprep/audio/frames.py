@@ -1,6 +1,7 @@
 """From PyAV's decoded frames to blocks of samples."""
 
 from collections.abc import Generator, Iterable
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -11,14 +12,37 @@ from uttprep.audio.samples import BLOCK_SAMPLES, Samples
 from uttprep.errors import DataError
 
 
-def join_frames(frames: Iterable[av.AudioFrame], rate: int, channels: int) -> Generator[Samples]:
+class Silence(NamedTuple):
+    length: int
+    format_name: str
+
+
+def truncate_frame(frame: av.AudioFrame, length: int) -> av.AudioFrame:
+    truncated = av.AudioFrame(frame.format, frame.layout, length)
+    truncated.sample_rate = frame.sample_rate
+    for source, target in zip(frame.planes, truncated.planes, strict=True):
+        target.update(bytes(source)[: target.buffer_size].ljust(target.buffer_size))
+    return truncated
+
+
+def join_frames(
+    frames: Iterable[av.AudioFrame | Silence], rate: int, channels: int
+) -> Generator[Samples]:
     """Concatenate the frames' buffers, which is cheaper than an array for each, or a FIFO."""
-    batch, length, block_length = [], 0, BLOCK_SAMPLES // channels
+    batch: list[av.AudioFrame] = []
+    length, block_length = 0, BLOCK_SAMPLES // channels
     for frame in frames:
-        batch.append(frame)
-        if (length := length + frame.samples) >= block_length:
+        if not isinstance(frame, Silence):
+            batch.append(frame)
+            if (length := length + frame.samples) < block_length:
+                continue
+        if length:
             yield _convert_batch(batch, rate, channels)
-            batch, length = [], 0
+        batch, length = [], 0
+        if isinstance(frame, Silence):  # Its blocks share one array, so a long gap costs nothing.
+            shape = min(frame.length, block_length), channels
+            zeros = np.zeros(shape, format_dtypes[frame.format_name])
+            yield from (zeros[:remaining] for remaining in range(frame.length, 0, -block_length))
     if length:
         yield _convert_batch(batch, rate, channels)
 

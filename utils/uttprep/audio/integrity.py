@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from uttprep.audio import wav
 from uttprep.audio.byte_range import ByteRange, IncompleteAudioError
-from uttprep.audio.containers import check_container_size, requires_ffmpeg
+from uttprep.audio.containers import check_container_size, requires_ffmpeg, strip_id3_tags
 from uttprep.errors import DataError
 
 
@@ -28,6 +28,7 @@ def check_input_file(path: str) -> InputStatus:
 def _check_file_version(path: str, size: int, _version: tuple[int, int]) -> InputStatus:
     with ExitStack() as stack, suppress(OSError):
         data = ByteRange(stack.enter_context(open(path, "rb", buffering=0)).fileno(), 0, size)
+        data = strip_id3_tags(data)
         head = data.read(0, 1024)
         try:
             if wav.is_wav(head):

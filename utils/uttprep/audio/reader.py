@@ -9,7 +9,7 @@ import numpy as np
 
 from uttprep.audio import wav
 from uttprep.audio.byte_range import ByteRange
-from uttprep.audio.containers import requires_ffmpeg
+from uttprep.audio.containers import requires_ffmpeg, strip_id3_tags
 from uttprep.audio.samples import BLOCK_SAMPLES, Audio, PlainAudio, prefix_error
 from uttprep.audio.source import SAMPLE_RATES, open_entry
 from uttprep.datadir.scp import parse_scp_entry
@@ -68,7 +68,9 @@ def _raise_mmap_threshold() -> None:
 
 
 def _open_decoder(data: ByteRange, stack: ExitStack) -> Audio:
-    head = data.read(0, 1024)
+    if (head := data.read(0, 1024)).startswith(b"ID3"):
+        data = strip_id3_tags(data)
+        head = data.read(0, 1024)
     if not wav.is_wav(head):
         return _open_encoded_audio(data, head, stack)
     layout = wav.read_layout(data)

@@ -12,9 +12,10 @@ from uttprep.audio.byte_range import (
     FFMPEG_PIPE_REMEDY,
     MAX_SHORTFALL_SECONDS,
     ByteRange,
-    IncompleteAudioError,
+    ConcatenatedAudioError,
     TruncatedAudioError,
 )
+from uttprep.audio.containers import reject_appended_file
 from uttprep.audio.samples import BLOCK_SAMPLES, Audio, Samples
 from uttprep.audio.sequential import SequentialAudio, create_decode_error
 from uttprep.errors import DataError
@@ -26,11 +27,10 @@ _SEEKABLE_SUBTYPES = ("PCM_", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 _MAX_OGG_PAGE_BYTES = 65_307
 # Parallel tracks begin on consecutive short pages; a chained stream begins later.
 _MAX_OGG_FIRST_PAGE_BYTES = 120
-# The magic string, and the header of STREAMINFO with and without further metadata.
-_FLAC_STARTS = (b"fLaC\0\0\0\x22", b"fLaC\x80\0\0\x22")
-_CONCATENATED = (
-    "the file contains several streams, of which decoders read only one. "
-    "If files were joined with cat, join them with sox instead"
+# The first bytes of each format that has enough of them not to occur in samples by chance.
+_SIGNATURES = (
+    *(b"fLaC\0\0\0\x22", b"fLaC\x80\0\0\x22"),  # With and without metadata after STREAMINFO.
+    *(b"NIST_1A\n", b"caff\0\1\0\0", b".snd\0\0\0", b"riff\x2e\x91\xcf\x11"),
 )
 # libsndfile's log line for a chunk size that it has reduced to fit the file.
 _CORRECTED_SIZE = re.compile(r"^ *(?:SSND|data|riff|Data Size) *: (\d+) \(should be (\d+)\)", re.M)
@@ -52,8 +52,12 @@ def open_with_sndfile(data: ByteRange, stack: ExitStack) -> Audio:
     head = data.read(0, 1024)
     if head.startswith(b"OggS"):
         _check_ogg(data)
-    elif head.startswith(b"fLaC") and any(data.find(start, 1) >= 0 for start in _FLAC_STARTS):
-        raise IncompleteAudioError(_CONCATENATED)
+    elif head.startswith(b"FORM"):
+        size = 8 + int.from_bytes(head[4:8])
+        for offset in size, size + 1:  # A chunk of odd size may be padded.
+            reject_appended_file(data, offset)
+    elif any(data.find(each, 1) >= 0 for each in _SIGNATURES if each[:4] == head[:4]):
+        raise ConcatenatedAudioError
     data = data.extract_file(stack)
     try:
         file = stack.enter_context(closing(_open_file(data)))
@@ -147,6 +151,6 @@ def _check_ogg(data: ByteRange) -> None:
     if len(page) < body_offset + sum(page[27:body_offset]) or not page[5] & 4:
         raise TruncatedAudioError("the Ogg stream has no end-of-stream page")
     if (second_stream := data.find(b"OggS\0\2", 1)) > _MAX_OGG_FIRST_PAGE_BYTES:
-        raise IncompleteAudioError(_CONCATENATED)
+        raise ConcatenatedAudioError
     if second_stream >= 0:
         raise DataError(f"the Ogg file contains several tracks. {FFMPEG_PIPE_REMEDY}")

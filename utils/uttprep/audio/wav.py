@@ -10,6 +10,7 @@ from uttprep.audio.byte_range import (
     IncompleteAudioError,
     TruncatedAudioError,
 )
+from uttprep.audio.containers import reject_appended_file
 from uttprep.errors import DataError
 
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
@@ -131,6 +132,10 @@ def _check_data_size(file: ByteRange, offset: int, declared: int) -> int:
                 "Files were joined with cat, or the recorder stopped early. Join them with sox, "
                 "or read all with: sox --ignore-length FILE -t wav - |"
             )
+    if available - declared > HEADER_BYTES:  # Chunks or tags may precede an appended file.
+        reject_appended_file(
+            file, max(offset + declared, 8 + int.from_bytes(file.read(4, 4), "little"))
+        )
     return declared
 
 
