@@ -12,23 +12,22 @@ import shlex
 import shutil
 import subprocess
 import sys
-from argparse import Namespace
 from pathlib import Path
+from typing import Annotated
 
-from uttprep.cli.command import Command
 from uttprep.cli.main import PACKAGE, RUN_SH
-from uttprep.cli.parser import Parser, parse_positive_int
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
+from uttprep.options import Count, File, Options, PathArgument
 from uttprep.stage.record import read_record
 
 CORPUS = PACKAGE / "local" / "demo_corpus" / "transcripts.tsv"
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("out", help="the output directory")
-    parser.add_argument("--nj", type=parse_positive_int, default=1, help="number of parallel jobs")
-    parser.add_argument(
-        "--model", metavar="FILE", help="the speech detector's model, on a machine that is offline"
+class DemoOptions(Options):
+    nj: Annotated[Count, "number of parallel jobs"] = 1
+    model: Annotated[File | None, "the speech detector's model, on a machine that is offline"] = (
+        None
     )
 
 
@@ -56,22 +55,20 @@ def print_results(out: Path) -> None:
     print(f"Inspect:      {shlex.join([program, 'explain_utt', str(out), examples[0]])}")
 
 
-def run_command(args: Namespace) -> int:
-    options = [f"--src={CORPUS}", f"--out={args.out}", f"--nj={args.nj}"]
-    options += ["--lang=utt2lang", "--markup=eot", *[f"--model={args.model}"] * bool(args.model)]
-    recipe = subprocess.Popen(
-        ["bash", RUN_SH, *options], env=os.environ | {"PYTHON": sys.executable}
-    )
+@command(DemoOptions)
+def demo(out: Annotated[PathArgument, "the output directory"], options: DemoOptions) -> DataDir:
+    argv = [f"--src={CORPUS}", f"--out={out}", f"--nj={options.nj}", "--lang=utt2lang"]
+    argv += ["--markup=eot", *([f"--model={options.model}"] if options.model else [])]
+    recipe = subprocess.Popen(["bash", RUN_SH, *argv], env=os.environ | {"PYTHON": sys.executable})
     try:
         status = recipe.wait()
     finally:
         recipe.terminate()
-    if not status:
-        print_results(Path(args.out))
-    return status
+    if status:
+        raise SystemExit(status)
+    print_results(Path(out))
+    return DataDir(Path(out, "final"))
 
-
-COMMAND = Command("demo", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(demo.main())

@@ -10,19 +10,18 @@ Example: local/make_demo_corpus.py en_US-ljspeech-medium.onnx local/demo_corpus
 
 import shutil
 import subprocess
-import sys
 import tempfile
-from argparse import Namespace
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
+from uttprep.cli.script import command
 from uttprep.errors import DataError
+from uttprep.options import Options
 
 RATE = 16_000
 PEAK = 6000  # of 32,767. A louder corpus would not fit in a megabyte.
@@ -61,10 +60,7 @@ SCRIPT = {
             "Le pti café coûte trois euros, | et chu d'accord.",
         ),
         ("J'ai quatre =z= amis + à $Marseille, T/$.", "J'ai quatre zamis, | à Marseille."),
-        (
-            "On part à 14h30 + le 1er mai.",
-            "On part à quatorze heures trente, | le premier mai.",
-        ),
+        ("On part à 14h30 + le 1er mai.", "On part à quatorze heures trente, | le premier mai."),
     ],
     ("espeak_f", "fra"): [
         (
@@ -75,38 +71,22 @@ SCRIPT = {
             "{hésite} <il chante,ils chantent> + depuis 21 ans.",
             "Il chante, | depuis vingt et un ans.",
         ),
-        (
-            "L'été, on marche 2,5 km.",
-            "L'été, on marche deux virgule cinq kilomètres.",
-        ),
+        ("L'été, on marche 2,5 km.", "L'été, on marche deux virgule cinq kilomètres."),
     ],
 }
-
-
-def add_options(parser: Parser) -> None:
-    parser.add_argument("voice", help="Piper's English voice, with its .json beside it")
-    parser.add_argument("dst", help="output directory")
 
 
 def synthesize_phrase(phrase: str, speaker: str, voice: str) -> NDArray[np.float64]:
     """Synthesize `phrase` and strip the leading and trailing silence."""
     with tempfile.NamedTemporaryFile(suffix=".wav") as file:
         if speaker in ESPEAK_VOICES:
-            command = ["espeak-ng", "-v", ESPEAK_VOICES[speaker], "-s", "160", "-w", file.name]
+            argv = ["espeak-ng", "-v", ESPEAK_VOICES[speaker], "-s", "160", "-w", file.name]
         else:
             # Zero noise scales make Piper deterministic.
-            command = [
-                "piper",
-                "-m",
-                voice,
-                "--noise-scale=0",
-                "--noise-w-scale=0",
-                "-f",
-                file.name,
-            ]
-        if not shutil.which(command[0]):
-            raise DataError(f"{command[0]} is not installed.")
-        subprocess.run(command, input=phrase.encode(), check=True)
+            argv = ["piper", "-m", voice, "--noise-scale=0", "--noise-w-scale=0", "-f", file.name]
+        if not shutil.which(argv[0]):
+            raise DataError(f"{argv[0]} is not installed.")
+        subprocess.run(argv, input=phrase.encode(), check=True)
         samples, rate = soundfile.read(file.name)
     peak = np.abs(samples).max()
     audible_indices = np.flatnonzero(np.abs(samples) > peak / 500)
@@ -128,20 +108,23 @@ def synthesize_utterance(
     return np.asarray(np.rint(samples + generator.normal(0, NOISE_RMS, len(samples))), np.int16)
 
 
-def run_command(args: Namespace) -> None:
-    directory, generator = Path(args.dst), np.random.default_rng(0)
+@command(Options)
+def make_demo_corpus(
+    voice: Annotated[str, "Piper's English voice, with its .json beside it"],
+    dst: Annotated[str, "output directory"],
+    options: Options,
+) -> None:
+    directory, generator = Path(dst), np.random.default_rng(0)
     directory.mkdir(parents=True, exist_ok=True)
     rows = ["path\tspeaker\tlanguage\ttext\n"]
     for (speaker, language), lines in SCRIPT.items():
         for number, (transcript, spoken) in enumerate(lines, 1):
             name = f"{speaker}-{number}.flac"
-            samples = synthesize_utterance(spoken, speaker, args.voice, generator)
+            samples = synthesize_utterance(spoken, speaker, voice, generator)
             soundfile.write(directory / name, samples, RATE, compression_level=1.0)
             rows.append(f"{name}\t{speaker}\t{language}\t{transcript}\n")
     (directory / "transcripts.tsv").write_text("".join(rows), "utf-8")
 
 
-COMMAND = Command("make_demo_corpus", __doc__, add_options, run_command)
-
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(make_demo_corpus.main())

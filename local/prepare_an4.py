@@ -8,29 +8,24 @@ Writes:  wav.scp, text, utt2spk, spk2utt, dropped
 Example: uttprep prepare_an4 an4/etc/an4_train.transcription data/train
 """
 
-import sys
-from argparse import Namespace
+from typing import Annotated
 
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
-from uttprep.importers.formats import an4
-from uttprep.importers.options import (
-    add_import_options,
-)
-from uttprep.importers.writer import run_import_command
+from uttprep.cli.script import command
+from uttprep.datadir.directory import DataDir
+from uttprep.importers.formats.an4 import plan_import
+from uttprep.importers.options import CorpusOptions
+from uttprep.importers.writer import import_format
+from uttprep.options import Destination, PathArgument
 
-
-def add_options(parser: Parser) -> None:
-    add_import_options(
-        parser, "the directory that contains etc/ and wav/, or one .transcription file"
-    )
+type Corpus = Annotated[
+    PathArgument, "the directory that contains etc/ and wav/, or one .transcription file"
+]
 
 
-def run_command(args: Namespace) -> None:
-    run_import_command(args, an4.plan_import, "a .transcription file")
+@command(CorpusOptions)
+def prepare_an4(src: Corpus, dst: Destination, options: CorpusOptions) -> DataDir:
+    return import_format("prepare_an4", src, dst, options, plan_import, "a .transcription file")
 
-
-COMMAND = Command("prepare_an4", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(prepare_an4.main())

@@ -8,29 +8,22 @@ Writes:  wav.scp, text, utt2spk, spk2utt, dropped; segments, if transcripts have
 Example: uttprep prepare_folder --tier ortho interviews data/interviews
 """
 
-import sys
-from argparse import Namespace
+from typing import Annotated
 
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
-from uttprep.importers.formats import folder
-from uttprep.importers.options import (
-    add_folder_options,
-    add_import_options,
-)
-from uttprep.importers.writer import run_import_command
+from uttprep.cli.script import command
+from uttprep.datadir.directory import DataDir
+from uttprep.importers.formats.folder import plan_import
+from uttprep.importers.options import FolderOptions
+from uttprep.importers.writer import import_format
+from uttprep.options import Destination, PathArgument
 
-
-def add_options(parser: Parser) -> None:
-    add_import_options(parser, "the corpus directory")
-    add_folder_options(parser)
+type Corpus = Annotated[PathArgument, "the corpus directory"]
 
 
-def run_command(args: Namespace) -> None:
-    run_import_command(args, folder.plan_import, "a directory")
+@command(FolderOptions)
+def prepare_folder(src: Corpus, dst: Destination, options: FolderOptions) -> DataDir:
+    return import_format("prepare_folder", src, dst, options, plan_import, "a directory")
 
-
-COMMAND = Command("prepare_folder", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(prepare_folder.main())

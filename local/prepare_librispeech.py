@@ -8,27 +8,24 @@ Writes:  wav.scp, text, utt2spk, spk2utt, spk2gender, dropped
 Example: uttprep prepare_librispeech LibriSpeech/dev-clean data/dev_clean
 """
 
-import sys
-from argparse import Namespace
+from typing import Annotated
 
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
-from uttprep.importers.formats import librispeech
-from uttprep.importers.options import (
-    add_import_options,
-)
-from uttprep.importers.writer import run_import_command
+from uttprep.cli.script import command
+from uttprep.datadir.directory import DataDir
+from uttprep.importers.formats.librispeech import plan_import
+from uttprep.importers.options import CorpusOptions
+from uttprep.importers.writer import import_format
+from uttprep.options import Destination, PathArgument
 
-
-def add_options(parser: Parser) -> None:
-    add_import_options(parser, "a subset such as dev-clean, or its parent directory")
+type Corpus = Annotated[PathArgument, "a subset such as dev-clean, or its parent directory"]
 
 
-def run_command(args: Namespace) -> None:
-    run_import_command(args, librispeech.plan_import, "a directory with .trans.txt files")
+@command(CorpusOptions)
+def prepare_librispeech(src: Corpus, dst: Destination, options: CorpusOptions) -> DataDir:
+    return import_format(
+        "prepare_librispeech", src, dst, options, plan_import, "a directory with .trans.txt files"
+    )
 
-
-COMMAND = Command("prepare_librispeech", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(prepare_librispeech.main())

@@ -8,37 +8,30 @@ Writes:  wav.scp, text, utt2spk, spk2utt, dropped; and as the columns allow, seg
 Example: uttprep prepare_table cv-corpus/fr/train.tsv data/train
 """
 
-import sys
-from argparse import Namespace
+from typing import Annotated
 
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
+from uttprep.cli.script import command
+from uttprep.datadir.directory import DataDir
 from uttprep.importers.corpus import ImportPlan
 from uttprep.importers.files import CorpusSource
 from uttprep.importers.formats import parquet
-from uttprep.importers.options import (
-    ImportOptions,
-    add_import_options,
-    add_table_options,
-)
+from uttprep.importers.options import ImportOptions, TableOptions
 from uttprep.importers.table.rows import plan_table_import
-from uttprep.importers.writer import run_import_command
-
-
-def add_options(parser: Parser) -> None:
-    add_import_options(parser, "the table")
-    add_table_options(parser)
+from uttprep.importers.writer import import_format
+from uttprep.options import Destination, PathArgument
 
 
 def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan:
     return parquet.plan_import(source, options) or plan_table_import(source, options)
 
 
-def run_command(args: Namespace) -> None:
-    run_import_command(args, plan_import, "a table")
+type Corpus = Annotated[PathArgument, "the table"]
 
 
-COMMAND = Command("prepare_table", __doc__, add_options, run_command)
+@command(TableOptions)
+def prepare_table(src: Corpus, dst: Destination, options: TableOptions) -> DataDir:
+    return import_format("prepare_table", src, dst, options, plan_import, "a table")
+
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(prepare_table.main())

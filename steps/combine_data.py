@@ -6,17 +6,14 @@ Writes:  the tables that all of them have; segments, utt2uniq, utt2channel and f
 Example: uttprep combine_data data/all data/train data/dev
 """
 
-import sys
+import logging
 import tempfile
-from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
 
-from uttprep.cli.command import Command, log
-from uttprep.cli.parser import Parser, parse_boolean
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.merge import build_merge_error, check_required_tables, merge_files
 from uttprep.datadir.schema import DROPPED_FILENAME
@@ -24,28 +21,16 @@ from uttprep.datadir.table import write_blocks
 from uttprep.datadir.validation.repair import Repair
 from uttprep.datadir.validation.repair_plan import DEFAULT_MAX_DROP, RepairPlan
 from uttprep.datadir.validation.rules import drops_utterances
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.options import Destination, Names, PathArgument, StageOptions
+from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 
-
-class CombineOptions(NamedTuple):
-    extra_files: str | None = None
-    skip_fix: bool = False
+log = logging.getLogger("uttprep")
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("dst", help="data directory to write")
-    parser.add_argument("src", nargs="+", help="data directories to read")
-    parser.add_argument(
-        "--extra-files", metavar='"NAME ..."', help="more files to merge and sort as tables"
-    )
-    parser.add_argument(
-        "--skip-fix",
-        type=parse_boolean,
-        default=False,
-        help="keep every line, even of an utterance that some table lacks",
-    )
-    add_stage_options(parser)
+class CombineOptions(StageOptions):
+    extra_files: Annotated[Names | None, "more files to merge and sort as tables"] = None
+    skip_fix: Annotated[bool, "keep every line, even of an utterance that some table lacks"] = False
 
 
 def write_combination(sources: list[DataDir], options: CombineOptions, output: StageOutput) -> None:
@@ -77,24 +62,17 @@ def write_combination(sources: list[DataDir], options: CombineOptions, output: S
         )
 
 
+@command(CombineOptions, operands=["dst", "src"])
 def combine_data(
-    src: Sequence[str | Path],
-    dst: str | Path,
+    src: Annotated[Sequence[PathArgument], "data directories to read"],
+    dst: Destination,
     options: CombineOptions,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
+) -> DataDir:
     sources = [DataDir(path) for path in src]
     inputs = [path for source in sources for path in source.list_input_paths(dst)]
     build = partial(write_combination, sources, options)
-    run_stage("combine_data", options, dst, build, execution=execution, watch=inputs)
+    return run_stage("combine_data", options, dst, build, watch=inputs)
 
-
-def run_command(args: Namespace) -> None:
-    options = extract_options(CombineOptions, args)
-    combine_data(args.src, args.dst, options, extract_options(ExecutionOptions, args))
-
-
-COMMAND = Command("combine_data", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(combine_data.main())

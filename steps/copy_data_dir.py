@@ -8,48 +8,44 @@ Writes:  the same files; utt2uniq if utterances are renamed. Audio stays where i
 Example: uttprep copy_data_dir --utt-prefix sp1- --spk-prefix sp1- data/train data/train_sp1
 """
 
-import sys
-from argparse import Namespace
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
 
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.cli.script import command
 from uttprep.datadir.carry import write_speaker_tables
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import get_scope_by_name
 from uttprep.datadir.subset import SubsetWriter, check_groups, read_consistent_table
 from uttprep.datadir.table import write_blocks
-from uttprep.errors import DataError, UsageError, format_option_name
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.errors import DataError
+from uttprep.options import Destination, Source, StageOptions, Syntax
+from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 
 
-class CopyOptions(NamedTuple):
-    utt_prefix: str = ""
-    utt_suffix: str = ""
-    spk_prefix: str = ""
-    spk_suffix: str = ""
+def parse_affix(text: str) -> str:
+    if " " in text or not text.isprintable():
+        raise ValueError(f"{text!r}: an id cannot contain whitespace")
+    return text
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("src", help="data directory to read")
-    parser.add_argument("dst", help="data directory to write")
-    for name in CopyOptions._fields:
-        noun = "utterance" if name.startswith("utt") else "speaker"
-        help_text = f"{name[4:]} for each {noun} id"
-        parser.add_argument(format_option_name(name), default="", metavar="TEXT", help=help_text)
-    add_stage_options(parser)
+type Affix = Annotated[str, Syntax("TEXT", parse_affix)]
 
 
-def write_renamed_copy(source: DataDir, options: CopyOptions, output: StageOutput) -> None:
+class CopyOptions(StageOptions):
+    utt_prefix: Annotated[Affix, "prefix for each utterance id"] = ""
+    utt_suffix: Annotated[Affix, "suffix for each utterance id"] = ""
+    spk_prefix: Annotated[Affix, "prefix for each speaker id"] = ""
+    spk_suffix: Annotated[Affix, "suffix for each speaker id"] = ""
+
+
+def write_renamed_copy(source: DataDir, affixes: Sequence[str], output: StageOutput) -> None:
     check_groups(source)
     directory = output.staging_directory
     writer = SubsetWriter(source, {directory: source.all_indices})
-    utt_prefix, utt_suffix, spk_prefix, spk_suffix = map(str.encode, options)
+    utt_prefix, utt_suffix, spk_prefix, spk_suffix = map(str.encode, affixes)
     utts = {key: utt_prefix + key + utt_suffix for key in source.utterance_ids.keys}
     speakers = {key: spk_prefix + key + spk_suffix for key in source.speakers.ids.keys}
     writer.new_ids = {source.utterance_ids: utts, source.speakers.ids: speakers}
@@ -72,28 +68,13 @@ def write_renamed_copy(source: DataDir, options: CopyOptions, output: StageOutpu
         write_blocks(directory / "utt2uniq", sorted(b"%b %b\n" % (utts[key], key) for key in utts))
 
 
-def copy_data_dir(
-    src: str | Path,
-    dst: str | Path,
-    options: CopyOptions,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
-    for name, text in options._asdict().items():
-        if " " in text or not text.isprintable():
-            raise UsageError(
-                f"{format_option_name(name)} {text!r}: an id cannot contain whitespace."
-            )
+@command(CopyOptions)
+def copy_data_dir(src: Source, dst: Destination, options: CopyOptions) -> DataDir:
     source = DataDir(src)
-    build = partial(write_renamed_copy, source, options) if any(options) else lambda _: None
-    run_stage("copy_data_dir", options, dst, build, source, execution=execution)
+    affixes = options.utt_prefix, options.utt_suffix, options.spk_prefix, options.spk_suffix
+    build = partial(write_renamed_copy, source, affixes) if any(affixes) else lambda _: None
+    return run_stage("copy_data_dir", options, dst, build, source)
 
-
-def run_command(args: Namespace) -> None:
-    options = extract_options(CopyOptions, args)
-    copy_data_dir(args.src, args.dst, options, extract_options(ExecutionOptions, args))
-
-
-COMMAND = Command("copy_data_dir", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(copy_data_dir.main())

@@ -7,45 +7,69 @@ Example: uttprep explain_utt out 1272-128104-0000
 
 import shutil
 import sys
-from argparse import Namespace
-from pathlib import Path
+from typing import Annotated, NamedTuple
 
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
+from uttprep.annotations.ctm import CtmWord
+from uttprep.cli.script import command
 from uttprep.inspection.lookup import create_unknown_id_error, find_current_ids
 from uttprep.inspection.run import find_run
 from uttprep.inspection.timeline import TO_ASCII
+from uttprep.options import Options, RunDirectory, Syntax
+
+type UtteranceId = Annotated[str, "an utterance id", Syntax(parse=str.strip)]
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("out", help="the --out directory of `uttprep run`")
-    parser.add_argument("utt", help="an utterance id")
+class Explanation(NamedTuple):
+    """docs/python.md describes the fields."""
+
+    id: str
+    set_name: str
+    stages: dict[str, dict[str, str]]
+    flags: list[str]
+    dropped_in: str | None
+    drop_reason: str | None
+    words: list[CtmWord]
+    segment_ids: list[str]
+    description: str
+    other_matches: list[Explanation]
 
 
-def explain_utt(out: str | Path, utt: str, terminal_width: int = 100) -> str:
+@command(Options)
+def explain_utt(out: RunDirectory, utt: UtteranceId, options: Options) -> Explanation:
     from uttprep.inspection.explanation import format_history
     from uttprep.inspection.history import read_histories
 
+    width = min(max(shutil.get_terminal_size((100, 24)).columns, 50), 140)
     run = find_run(out)
-    explanations = [
-        format_history(results, history, terminal_width)
+    matches = [
+        Explanation(
+            history.utt,
+            results.name,
+            {stage.name: rows for stage, rows in history.rows.items()},
+            history.flags,
+            history.drop.stage.name if history.drop else None,
+            history.drop.reason if history.drop else None,
+            history.aligned_words,
+            history.segment_ids,
+            format_history(results, history, width),
+            [],
+        )
         for results in run.sets
         for history in read_histories(results, find_current_ids(results, utt)).values()
     ]
-    if not explanations:
+    if not matches:
         raise create_unknown_id_error(run, utt)
-    return "\n\n".join(explanations)
+    return matches[0]._replace(other_matches=matches[1:])
 
 
-def run_command(args: Namespace) -> None:
-    width = min(max(shutil.get_terminal_size((100, 24)).columns, 50), 140)
-    text, encoding = explain_utt(args.out, args.utt.strip(), width), sys.stdout.encoding
-    if not encoding.lower().startswith("utf"):
+@command(Options)
+def run_command(out: RunDirectory, utt: UtteranceId, options: Options) -> None:
+    first = explain_utt(out, utt)
+    text = "\n\n".join(match.description for match in [first, *first.other_matches])
+    if not (encoding := sys.stdout.encoding).lower().startswith("utf"):
         text = text.translate(TO_ASCII).encode(encoding, "backslashreplace").decode(encoding)
     print(text)
 
 
-COMMAND = Command("explain_utt", __doc__, add_options, run_command)
-
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(run_command.main())

@@ -11,75 +11,40 @@ Writes:  nemo: manifest.jsonl; lhotse: recordings.jsonl.gz and supervisions.json
 Example: uttprep export_data --format nemo out/final out/nemo
 """
 
-import sys
-from argparse import Namespace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
 
-from uttprep.audio.channels import Channel, add_channel_option
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.audio.channels import ChannelOption
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
-from uttprep.errors import UsageError
 from uttprep.exporters.manifests import write_export
 from uttprep.exporters.registry import list_format_names
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.options import JobOptions, PathArgument, Source, Syntax
+from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 
 
-class ExportOptions(NamedTuple):
-    format: str
-    text_file: str = "text"
-    channel: Channel | None = None
+class ExportOptions(JobOptions):
+    format: Annotated[str, "the toolkit", Syntax(choices=list_format_names())]
+    text_file: Annotated[
+        str, "the table of SRC that gives the transcripts, such as text.original", Syntax("NAME")
+    ] = "text"
+    channel: ChannelOption = None
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("src", help="data directory")
-    parser.add_argument("dst", help="directory to write")
-    parser.add_argument("--format", required=True, choices=list_format_names(), help="the toolkit")
-    parser.add_argument(
-        "--text-file",
-        default="text",
-        metavar="NAME",
-        help="the table of SRC that gives the transcripts, such as text.original",
-    )
-    add_channel_option(parser)
-    add_stage_options(parser, jobs=True, on_error=True)
-
-
+@command(ExportOptions)
 def export_data(
-    src: str | Path,
-    dst: str | Path,
-    options: ExportOptions,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
-    if options.format not in (names := list_format_names()):
-        raise UsageError(f"unknown format {options.format!r}. Choose from {', '.join(names)}.")
-    source = DataDir(src, needs=["wav.scp"] + [options.text_file] * (options.text_file != "text"))
+    src: Source, dst: Annotated[PathArgument, "directory to write"], options: ExportOptions
+) -> Path:
+    source = DataDir(src, needs=sorted({"wav.scp", options.text_file} - {"text"}))
     source.check_table_names()
 
     def build_output(output: StageOutput) -> None:
         write_export(source, output, options.format, options.text_file)
 
-    run_stage(
-        "export_data",
-        options,
-        dst,
-        build_output,
-        source,
-        execution=execution,
-        reads_audio=True,
-        carry=False,
-    )
+    run_stage("export_data", options, dst, build_output, source, reads_audio=True, carry=False)
+    return Path(dst)
 
-
-def run_command(args: Namespace) -> None:
-    options = extract_options(ExportOptions, args)
-    export_data(args.src, args.dst, options, extract_options(ExecutionOptions, args))
-
-
-COMMAND = Command("export_data", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(export_data.main())

@@ -8,17 +8,14 @@ Writes:  the same files; utt2spk and spk2utt; dropped (each dropped utterance, w
 Example: uttprep fix_data_dir data/train
 """
 
+import logging
 import shutil
-import sys
 import tempfile
-from argparse import ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
 
-from uttprep.cli.command import Command, log
-from uttprep.cli.parser import Parser, parse_boolean, parse_non_negative, parse_positive_int
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import DROPPED_FILENAME, Scope, get_scope_by_name
 from uttprep.datadir.table import read_blocks, write_blocks
@@ -26,53 +23,37 @@ from uttprep.datadir.transaction import copy_backup, open_transaction
 from uttprep.datadir.validation.repair import Repair
 from uttprep.datadir.validation.repair_plan import DEFAULT_MAX_DROP, RepairPlan
 from uttprep.errors import DataError, UsageError
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.options import Count, Names, PathArgument, StageOptions, Syntax, create_number_parser
+from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 
-
-class FixOptions(NamedTuple):
-    dry_run: bool = False
-    rename_utts: bool = False
-    no_spk_sort: bool = False
-    max_drop: float = DEFAULT_MAX_DROP
-    utt_extra_files: str | None = None
-    spk_extra_files: str | None = None
-    partial_files: str | None = None
-    restore: int | None = None
+log = logging.getLogger("uttprep")
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("src", metavar="DIR", help="data directory to fix")
-    parser.add_argument("dst", nargs="?", help="write a fixed copy here, and leave DIR unchanged")
-    for name, help_text in [
-        ("--dry-run", "report what would change, and change nothing"),
-        ("--rename-utts", "if ids do not sort by speaker, prefix each with its speaker id"),
-        ("--no-spk-sort", "accept ids that do not sort by speaker, though Kaldi will not"),
-    ]:
-        parser.add_argument(name, type=parse_boolean, default=False, help=help_text)
-    parser.add_argument(
-        "--max-drop",
-        type=parse_fraction,
-        default=DEFAULT_MAX_DROP,
-        metavar="FRACTION",
-        help="stop if more than this fraction of the utterances would be dropped",
-    )
-    for name, help_text in [
-        ("--utt-extra-files", "more files to sort and filter by utterance"),
-        ("--spk-extra-files", "more files to sort and filter by speaker"),
-        ("--partial-files", "optional tables that may lack ids without becoming NAME.aside"),
-    ]:
-        parser.add_argument(name, metavar='"NAME ..."', help=help_text)
-    parser.add_argument(
-        "--restore", type=parse_positive_int, metavar="N", help="only restore DIR/.backup/N"
-    )
-    add_stage_options(parser)
+parse_fraction = create_number_parser(
+    float, lambda n: 0 <= n <= 1, "a fraction from 0 to 1, such as 0.2"
+)
 
 
-def parse_fraction(text: str) -> float:
-    if parse_non_negative(text) > 1:
-        raise ArgumentTypeError(f"expected a fraction from 0 to 1, such as 0.2, not {text!r}")
-    return float(text)
+class FixOptions(StageOptions):
+    dry_run: Annotated[bool, "report what would change, and change nothing"] = False
+    rename_utts: Annotated[
+        bool, "if ids do not sort by speaker, prefix each with its speaker id"
+    ] = False
+    no_spk_sort: Annotated[
+        bool, "accept ids that do not sort by speaker, though Kaldi will not"
+    ] = False
+    max_drop: Annotated[
+        float,
+        "stop if more than this fraction of the utterances would be dropped",
+        Syntax("FRACTION", parse_fraction),
+    ] = DEFAULT_MAX_DROP
+    utt_extra_files: Annotated[Names | None, "more files to sort and filter by utterance"] = None
+    spk_extra_files: Annotated[Names | None, "more files to sort and filter by speaker"] = None
+    partial_files: Annotated[
+        Names | None, "optional tables that may lack ids without becoming NAME.aside"
+    ] = None
+    restore: Annotated[Count | None, "only restore DIR/.backup/N"] = None
 
 
 def write_repair(source: DataDir, directory: Path, options: FixOptions) -> Repair:
@@ -132,13 +113,12 @@ def list_backup_files(source: DataDir) -> list[str]:
     return [DROPPED_FILENAME, *filter(get_scope_by_name, source.list_files())]
 
 
+@command(FixOptions)
 def fix_data_dir(
-    src: str | Path,
-    dst: str | Path | None,
+    src: Annotated[PathArgument, "data directory to fix", Syntax("DIR")],
+    dst: Annotated[PathArgument | None, "write a fixed copy here, and leave DIR unchanged"],
     options: FixOptions,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
-    """Without `dst`, `src` is fixed in place."""
+) -> DataDir:
     source = DataDir(src)
     if options.restore:
         if dst or options.dry_run:
@@ -160,24 +140,11 @@ def fix_data_dir(
         blocks = read_blocks(source.path / "segments") if source.has_file("segments") else ()
         has_open_ends = any(b" -1" in block.data or b"\t-1" in block.data for block in blocks)
         build = partial(fix_into_copy, source, options=options)
-        run_stage(
-            "fix_data_dir",
-            options,
-            dst,
-            build,
-            source,
-            execution=execution,
-            reads_audio=has_open_ends,
-            carry=False,
+        return run_stage(
+            "fix_data_dir", options, dst, build, source, reads_audio=has_open_ends, carry=False
         )
+    return DataDir(src)
 
-
-def run_command(args: Namespace) -> None:
-    options = extract_options(FixOptions, args)
-    fix_data_dir(args.src, args.dst, options, extract_options(ExecutionOptions, args))
-
-
-COMMAND = Command("fix_data_dir", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(fix_data_dir.main())

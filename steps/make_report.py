@@ -7,35 +7,32 @@ Example: uttprep make_report out
 """
 
 import logging
-import sys
-from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
+from uttprep.cli.script import command
 from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.errors import format_count
 from uttprep.filesystem.locks import lock_directory
 from uttprep.inspection.run import find_run
+from uttprep.options import Options, RunDirectory, Syntax
 from uttprep.report.stamp import check_replaceable, hash_inputs, is_up_to_date, write_stamp
 from uttprep.stage.code_digest import hash_code
 
 log = logging.getLogger("uttprep")
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("out", help="the --out directory of `uttprep run`")
-    parser.add_argument(
-        "--show",
-        type=str.split,
-        default=[],
-        metavar='"UTT ..."',
-        help="utterances to put first in the report, with their audio, flagged or not",
-    )
+class ReportOptions(Options):
+    show: Annotated[
+        Sequence[str],
+        "utterances to put first in the report, with their audio, flagged or not",
+        Syntax('"UTT ..."', str.split, " "),
+    ] = ()
 
 
-def make_report(out: str | Path, show: Sequence[str] = ()) -> None:
+@command(ReportOptions)
+def make_report(out: RunDirectory, options: ReportOptions) -> Path:
     run = find_run(out)
     # The last stage's `dropped` lists only its own drops, so it can be empty after a loss.
     for results in run.sets:
@@ -48,21 +45,16 @@ def make_report(out: str | Path, show: Sequence[str] = ()) -> None:
             )
     report = run.directory / "report.html"
     with lock_directory(report):
-        digest = hash_inputs(run, [hash_code(), *show])
+        digest = hash_inputs(run, [hash_code(), *options.show])
         if is_up_to_date(report, digest):
             log.info(f"skipped, as {report} is up to date")
-            return
+            return report
         from uttprep.report.page import write_report
 
         check_replaceable(report)
-        write_stamp(report, digest, write_report(run, report, show))
+        write_stamp(report, digest, write_report(run, report, options.show))
+    return report
 
-
-def run_command(args: Namespace) -> None:
-    make_report(args.out, args.show)
-
-
-COMMAND = Command("make_report", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(make_report.main())

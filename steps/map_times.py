@@ -9,21 +9,19 @@ Example: uttprep map_times --to original out/final trimmed.ctm original.ctm
 
 import logging
 import sys
-from argparse import Namespace
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Literal
 
 from uttprep.annotations.textgrid_writer import format_textgrid
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
-from uttprep.cli.stage_options import extract_options
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
 from uttprep.filesystem.atomic import write_atomically
 from uttprep.filesystem.filenames import escape_stem, escape_stems
 from uttprep.filesystem.text import stream_text
 from uttprep.importers.ids import sanitize_id
+from uttprep.options import Options, PathArgument, Syntax
 from uttprep.trimming.ctm_mapping import CtmMapper, map_ctm
 from uttprep.trimming.ctm_names import read_ctm_names
 from uttprep.trimming.textgrid_mapping import MappedTextGrid, map_textgrid
@@ -41,14 +39,32 @@ _STDIN, _STDOUT = Path("/dev/stdin"), Path("/dev/stdout")
 _STREAM_DIRECTORIES = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
 
-class MapTimesOptions(NamedTuple):
-    to: str
-    relative_to: str = "recording"
-    id: str | None = None
-    on_error: str = "stop"
+class MapTimesOptions(Options):
+    to: Annotated[Literal["original", "trimmed"], "the timeline of OUT"]
+    relative_to: Annotated[
+        Literal["recording", "utterance"],
+        "where the source had `segments`, whose ids and times the original side uses",
+    ] = "recording"
+    id: Annotated[str | None, "the id that a single TextGrid annotates, if not its file name"] = (
+        None
+    )
+    on_error: Annotated[
+        Literal["stop", "skip"], "on bad lines or files, stop, or omit them and continue"
+    ] = "stop"
 
 
-def map_times(directory: str | Path, source: Path, target: Path, options: MapTimesOptions) -> None:
+@command(MapTimesOptions)
+def map_times(
+    directory: Annotated[
+        PathArgument,
+        "a data directory from trim_silence, segment_data or a later stage",
+        Syntax("DIR"),
+    ],
+    src: Annotated[PathArgument, "the annotation to map; - for a piped CTM", Syntax("IN")],
+    dst: Annotated[PathArgument, "the mapped annotation; - for stdout", Syntax("OUT")],
+    options: MapTimesOptions,
+) -> None:
+    source, target = _STDIN if src == "-" else Path(src), _STDOUT if dst == "-" else Path(dst)
     real_source, real_target = source.resolve(), target.resolve()
     is_parent = real_target == real_source.parent and has_textgrid_suffix(real_source)
     if is_parent or real_target.is_relative_to(real_source):
@@ -159,41 +175,5 @@ def write_output(path: Path, text: str) -> None:
             temporary_path.write_text(text, "utf-8")
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument(
-        "dir", help="a data directory from trim_silence, segment_data or a later stage"
-    )
-    parser.add_argument(
-        "input", type=Path, metavar="IN", help="the annotation to map; - for a piped CTM"
-    )
-    parser.add_argument("out", type=Path, help="the mapped annotation; - for stdout")
-    parser.add_argument(
-        "--to", choices=["original", "trimmed"], required=True, help="the timeline of OUT"
-    )
-    parser.add_argument(
-        "--relative-to",
-        choices=["recording", "utterance"],
-        default="recording",
-        help="where the source had `segments`, whose ids and times the original side uses",
-    )
-    parser.add_argument(
-        "--id", help="the id that a single TextGrid annotates, if not its file name"
-    )
-    parser.add_argument(
-        "--on-error",
-        choices=["stop", "skip"],
-        default="stop",
-        help="on bad lines or files, stop, or omit them and continue",
-    )
-
-
-def run_command(args: Namespace) -> None:
-    source = _STDIN if str(args.input) == "-" else args.input
-    target = _STDOUT if str(args.out) == "-" else args.out
-    map_times(args.dir, source, target, extract_options(MapTimesOptions, args))
-
-
-COMMAND = Command("map_times", __doc__, add_options, run_command)
-
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(map_times.main())

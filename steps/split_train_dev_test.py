@@ -9,37 +9,31 @@ Writes:  DST/train, DST/dev, DST/test
 Example: uttprep split_train_dev_test --dev 5% --test 5% data/all data/sets
 """
 
+import logging
 import re
-import sys
-from argparse import ArgumentTypeError, Namespace
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from uttprep.cli.command import Command, log
-from uttprep.cli.parser import Parser
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.sampling import select_by_weight, shuffle_keys
 from uttprep.datadir.size import DURATION_TABLES, read_lengths, sum_sizes
 from uttprep.datadir.subset import check_groups, write_subsets
 from uttprep.errors import DataError, format_count
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.options import PathArgument, Source, StageOptions, Syntax
+from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
+
+log = logging.getLogger("uttprep")
 
 
 class SetSize(NamedTuple):
     number: float
     unit: str
     """`fraction`, `utterances` or `seconds`."""
-
-
-class SetOptions(NamedTuple):
-    dev: SetSize = SetSize(0.1, "fraction")
-    test: SetSize = SetSize(0.1, "fraction")
-    seed: int = 0
 
 
 def parse_set_size(text: str) -> SetSize:
@@ -51,19 +45,21 @@ def parse_set_size(text: str) -> SetSize:
             return SetSize(number / 100 if unit else number, "fraction")
         if text.isdecimal():
             return SetSize(number, "utterances")
-    raise ArgumentTypeError(f"expected a size such as 0.1, 10%, 500 or 2.5h, not {text!r}")
+    raise ValueError(f"expected a size such as 0.1, 10%, 500 or 2.5h, not {text!r}")
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("src", help="data directory to read")
-    parser.add_argument("dst", help="parent of the three data directories")
-    for name in "dev", "test":
-        help_text = f"size of the {name} set; 0 for none"
-        parser.add_argument(
-            f"--{name}", type=parse_set_size, default="10%", metavar="SIZE", help=help_text
-        )
-    parser.add_argument("--seed", type=int, default=0, help="seed of the speaker sample")
-    add_stage_options(parser)
+def check_set_size(text: str) -> str:
+    parse_set_size(text)
+    return text
+
+
+type SizeText = Annotated[str | float, Syntax("SIZE", check_set_size)]
+
+
+class SetOptions(StageOptions):
+    dev: Annotated[SizeText, "size of the dev set; 0 for none"] = "10%"
+    test: Annotated[SizeText, "size of the test set; 0 for none"] = "10%"
+    seed: Annotated[int, "seed of the speaker sample"] = 0
 
 
 def group_linked_speakers(source: DataDir) -> Mapping[bytes, Sequence[int]]:
@@ -93,7 +89,8 @@ def group_linked_speakers(source: DataDir) -> Mapping[bytes, Sequence[int]]:
 
 def sample_sets(source: DataDir, options: SetOptions) -> dict[str, list[int]]:
     # Test is sampled first, so that it does not depend on --dev.
-    sizes = {n: size for n, size in [("test", options.test), ("dev", options.dev)] if size.number}
+    sizes = {"test": parse_set_size(str(options.test)), "dev": parse_set_size(str(options.dev))}
+    sizes = {name: size for name, size in sizes.items() if size.number}
     groups = group_linked_speakers(source)
     if len(groups) <= len(sizes):
         raise DataError(
@@ -127,23 +124,18 @@ def write_sets(source: DataDir, options: SetOptions, output: StageOutput) -> Non
         log.warning("each utterance has its own speaker id, so one person may be in several sets")
 
 
+@command(SetOptions)
 def split_train_dev_test(
-    src: str | Path,
-    dst: str | Path,
+    src: Source,
+    dst: Annotated[PathArgument, "parent of the three data directories"],
     options: SetOptions,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
+) -> dict[str, DataDir]:
     source = DataDir(src)
     build = partial(write_sets, source, options)
-    run_stage("split_train_dev_test", options, dst, build, source, execution=execution, parts=True)
+    run_stage("split_train_dev_test", options, dst, build, source, parts=True)
+    paths = (Path(dst, name) for name in ("train", "dev", "test"))
+    return {path.name: DataDir(path) for path in paths if path.is_dir()}
 
-
-def run_command(args: Namespace) -> None:
-    options = extract_options(SetOptions, args)
-    split_train_dev_test(args.src, args.dst, options, extract_options(ExecutionOptions, args))
-
-
-COMMAND = Command("split_train_dev_test", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(split_train_dev_test.main())

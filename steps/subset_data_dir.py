@@ -8,17 +8,14 @@ Writes:  the same files, for the selected utterances; dropped (the others)
 Example: uttprep subset_data_dir --shortest data/train 100 data/train_short
 """
 
-import sys
-from argparse import Namespace
+import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import batched, chain, compress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
 
-from uttprep.cli.command import Command, log
-from uttprep.cli.parser import Parser, parse_boolean, parse_positive_int
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IdIndex
 from uttprep.datadir.sampling import sample_evenly, sample_with_stride, shuffle_keys
@@ -33,44 +30,36 @@ from uttprep.errors import (
     format_option_name,
     format_truncated_list,
 )
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.options import Count, Destination, File, Source, StageOptions
+from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 
-_COUNT_METHODS = {
-    "first": "the first N utterances",
-    "last": "the last N utterances",
-    "shortest": "the N shortest, by utt2num_frames, segments or utt2dur",
-    "per_spk": "up to N utterances of each speaker",
-    "speakers": "whole speakers, sampled at random until there are N utterances",
-}
-_LIST_METHODS = {"utt_list": "utterances", "spk_list": "speakers"}
+log = logging.getLogger("uttprep")
+
+_METHODS = "first", "last", "shortest", "per_spk", "speakers", "utt_list", "spk_list"
 
 
-class SubsetOptions(NamedTuple):
-    utterance_count: int | None = None
-    first: bool = False
-    last: bool = False
-    shortest: bool = False
-    per_spk: bool = False
-    speakers: bool = False
-    utt_list: Path | None = None
-    spk_list: Path | None = None
-    seed: int = 0
-
-
-def add_options(parser: Parser) -> None:
-    parser.add_argument("src", help="data directory to read")
-    parser.add_argument(
-        "utterance_count", metavar="N", nargs="?", type=parse_positive_int, help="not with a list"
+class SubsetOptions(StageOptions):
+    utterance_count: Annotated[Count | None, "not with a list"] = None
+    first: Annotated[bool, "the first N utterances"] = False
+    last: Annotated[bool, "the last N utterances"] = False
+    shortest: Annotated[bool, "the N shortest, by utt2num_frames, segments or utt2dur"] = False
+    per_spk: Annotated[bool, "up to N utterances of each speaker"] = False
+    speakers: Annotated[bool, "whole speakers, sampled at random until there are N utterances"] = (
+        False
     )
-    parser.add_argument("dst", help="data directory to write")
-    for name, text in _COUNT_METHODS.items():
-        parser.add_argument(format_option_name(name), type=parse_boolean, default=False, help=text)
-    for name, noun in _LIST_METHODS.items():
-        text = f"the {noun} in the first column of this file"
-        parser.add_argument(format_option_name(name), type=Path, metavar="FILE", help=text)
-    parser.add_argument("--seed", type=int, default=0, help="for --speakers")
-    add_stage_options(parser)
+    utt_list: Annotated[File | None, "the utterances in the first column of this file"] = None
+    spk_list: Annotated[File | None, "the speakers in the first column of this file"] = None
+    seed: Annotated[int, "for --speakers"] = 0
+
+    def check_conflicts(self) -> None:
+        if (
+            len(methods := [format_option_name(name) for name in _METHODS if getattr(self, name)])
+            > 1
+        ):
+            raise UsageError(f"{' and '.join(methods)} are mutually exclusive.")
+        if bool(self.utterance_count) == bool(self.utt_list or self.spk_list):
+            raise UsageError("give SRC N DST, or else SRC DST with --utt-list or --spk-list.")
 
 
 def read_listed_indices(path: Path, ids: IdIndex, noun: str) -> list[int]:
@@ -91,9 +80,9 @@ def read_listed_indices(path: Path, ids: IdIndex, noun: str) -> list[int]:
 def select_utterances(source: DataDir, options: SubsetOptions) -> Sequence[int]:
     indices, count = source.all_indices, options.utterance_count or 0
     if options.utt_list:
-        return read_listed_indices(options.utt_list, source.utterance_ids, "utterance")
+        return read_listed_indices(Path(options.utt_list), source.utterance_ids, "utterance")
     if options.spk_list:
-        speakers = read_listed_indices(options.spk_list, source.speakers.ids, "speaker")
+        speakers = read_listed_indices(Path(options.spk_list), source.speakers.ids, "speaker")
         members = list(source.speakers.group_indices(indices).values())
         return sorted(chain.from_iterable(map(members.__getitem__, speakers)))
     if options.per_spk:
@@ -129,31 +118,13 @@ def write_subset(source: DataDir, options: SubsetOptions, output: StageOutput) -
     write_blocks(output.staging_directory / DROPPED_FILENAME, format_dropped(ids, selected))
 
 
-def subset_data_dir(
-    src: str | Path,
-    dst: str | Path,
-    options: SubsetOptions,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
-    methods = [name for name in _COUNT_METHODS | _LIST_METHODS if getattr(options, name)]
-    if len(methods) > 1:
-        raise UsageError(
-            f"{' and '.join(map(format_option_name, methods))} are mutually exclusive."
-        )
-    if bool(options.utterance_count) == bool(options.utt_list or options.spk_list):
-        raise UsageError("give SRC N DST, or else SRC DST with --utt-list or --spk-list.")
+@command(SubsetOptions, operands=["src", "utterance_count", "dst"])
+def subset_data_dir(src: Source, dst: Destination, options: SubsetOptions) -> DataDir:
     source = DataDir(src)
     # Hashing SRC would be much of the run time, so its files count by size and mtime.
     build, inputs = partial(write_subset, source, options), source.list_input_paths(dst)
-    run_stage("subset_data_dir", options, dst, build, execution=execution, watch=inputs)
+    return run_stage("subset_data_dir", options, dst, build, watch=inputs)
 
-
-def run_command(args: Namespace) -> None:
-    options = extract_options(SubsetOptions, args)
-    subset_data_dir(args.src, args.dst, options, extract_options(ExecutionOptions, args))
-
-
-COMMAND = Command("subset_data_dir", __doc__, add_options, run_command)
 
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(subset_data_dir.main())

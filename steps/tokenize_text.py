@@ -19,7 +19,7 @@ from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import TOKENS
 from uttprep.errors import UsageError, format_count, format_truncated_list
 from uttprep.jobs.task import Task
-from uttprep.options import Destination, File, Force, JobCount, JobRunner, OnError, Source, Syntax
+from uttprep.options import Destination, File, JobOptions, Source, Syntax
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.text.markup_detection import MarkupDetector
@@ -38,15 +38,11 @@ log = logging.getLogger("uttprep")
 _MIN_SHARDS_PER_JOB = 3  # amortizes the start-up of a job
 
 
-class TokenizeOptions(TokenizerOptions):
+class TokenizeOptions(TokenizerOptions, JobOptions):
     tokenize: Annotated[bool, "false keeps transcripts as written, and needs no --lang"] = True
     text_corrections: Annotated[
         File | None, "replace these transcripts first: `UTT TEXT` lines, as the report saves them"
     ] = None
-    force: Force = False
-    on_error: OnError = "stop"
-    nj: JobCount = None
-    cmd: JobRunner = "local"
 
 
 class ExplainOptions(TokenizeOptions):

@@ -10,20 +10,15 @@ Example: uttprep trim_silence --fs 16000 --audio-format flac data/train_vad data
 """
 
 import logging
-import sys
-from argparse import ArgumentTypeError, Namespace
 from collections import Counter
 from pathlib import Path
 
-from uttprep.audio.channels import add_channel_option
-from uttprep.audio.source import SAMPLE_RATES
-from uttprep.cli.command import Command
-from uttprep.cli.parser import Parser
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.options import Destination, Source
+from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_recording_tasks
 from uttprep.stage.runner import run_stage
 from uttprep.trimming.options import GAIN_ROWS, TrimOptions, TrimSettings
@@ -36,20 +31,15 @@ log = logging.getLogger("uttprep")
 _TABLES = ["wav.scp", "utt2dur", "utt2num_samples", "time_map", "flags.audio", GAIN_ROWS]
 
 
-def trim_silence(
-    src: str | Path,
-    dst: str | Path,
-    options: TrimOptions,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
-) -> None:
-    check_options(options)
+@command(TrimOptions)
+def trim_silence(src: Source, dst: Destination, options: TrimOptions) -> DataDir:
     if not str(Path(dst).resolve()).replace("\t", " ").isprintable():
         raise UsageError(f"DST {dst!r} has characters that wav.scp cannot contain. Rename it.")
     source, arks = DataDir(src, needs=["wav.scp"]), []
     if options.mode == "none":
-        options = options._replace(vad=None)
+        options.vad = None
     elif options.vad or source.has_file("vad.scp"):
-        arks = list_vad_arks(options.vad or source.get_path("vad.scp"))
+        arks = list_vad_arks(Path(options.vad or source.get_path("vad.scp")))
     else:
         raise DataError(
             f"{src} has no vad.scp. Run uttprep compute_vad first, give --vad, or use --mode none."
@@ -58,13 +48,12 @@ def trim_silence(
     def build_output(output: StageOutput) -> None:
         write_trimmed_directory(source, output, options)
 
-    run_stage(
-        COMMAND.name,
+    return run_stage(
+        "trim_silence",
         options,
         dst,
         build_output,
         source,
-        execution=execution,
         reads_audio=True,
         uses_intervals=options.mode != "none" and not options.vad,
         watch=arks,
@@ -104,63 +93,5 @@ def log_findings(directory: Path, options: TrimOptions) -> None:
         )
 
 
-def add_options(parser: Parser) -> None:
-    parser.add_argument("src", help="data directory to read")
-    parser.add_argument("dst", help="data directory to write")
-    parser.add_argument(
-        "--vad", type=Path, metavar="FILE", help="speech intervals to use instead of SRC/vad.scp"
-    )
-    parser.add_argument(
-        "--mode",
-        choices=["all", "edges", "segments", "none"],
-        default="all",
-        help="remove all silence; only leading and trailing silence; the same, by writing "
-        "`segments` and no audio; or nothing, which only converts the audio",
-    )
-    parser.add_argument(
-        "--audio-format",
-        choices=["wav", "flac", "wav.ark", "flac.ark"],
-        default="wav",
-        help="always 16-bit; Kaldi reads wav and wav.ark",
-    )
-    parser.add_argument("--fs", type=parse_sample_rate, metavar="HZ", help="resample: 16000 or 16k")
-    add_channel_option(parser)
-    parser.add_argument(
-        "--missing-vad",
-        choices=["error", "keep"],
-        default="error",
-        help="an utterance with no line in vad.scp is an error, or is kept whole",
-    )
-    add_stage_options(parser, jobs=True, on_error=True)
-    parser.checks.append(lambda args: check_options(extract_options(TrimOptions, args)))
-
-
-def check_options(options: TrimOptions) -> None:
-    converts = options.fs or options.channel not in (None, "all") or options.audio_format != "wav"
-    if options.mode == "segments" and converts:
-        raise UsageError(
-            "--mode segments writes no audio, so it takes no --fs, --channel or --audio-format. "
-            "Use --mode edges to write the same ranges as audio."
-        )
-
-
-def parse_sample_rate(text: str) -> int:
-    try:
-        if (rate := round(float(text.lower().replace("k", "e3")), 6)) in SAMPLE_RATES:
-            return int(rate)
-    except ValueError:
-        pass
-    raise ArgumentTypeError(
-        f"expected {SAMPLE_RATES[0]} to {SAMPLE_RATES[-1]} Hz, such as 16000, not {text!r}"
-    )
-
-
-def run_command(args: Namespace) -> None:
-    options, execution = extract_options(TrimOptions, args), extract_options(ExecutionOptions, args)
-    trim_silence(args.src, args.dst, options, execution)
-
-
-COMMAND = Command("trim_silence", __doc__, add_options, run_command)
-
 if __name__ == "__main__":
-    sys.exit(COMMAND.main())
+    raise SystemExit(trim_silence.main())

@@ -11,18 +11,17 @@ import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from uttprep.cli.command import Command
-from uttprep.cli.stage_options import add_stage_options, extract_options
+from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.jobs.task import Job, Result, Task
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions
+from uttprep.options import Destination, File, JobOptions, Source
 from uttprep.stage.runner import run_stage
 
 
-class UppercaseOptions(NamedTuple):
-    suffix: Path | None = None
+class UppercaseOptions(JobOptions):
+    suffix: Annotated[File | None, "text to append to each transcript"] = None
 
 
 class JobSettings(NamedTuple):
@@ -54,7 +53,8 @@ def convert_transcripts(job: Job[JobSettings], transcripts: Iterable[Transcript]
         yield Result({"text": {key: text.upper() + suffix}}, files=[f"files/{key}"])
 
 
-def uppercase_text(src, dst, options, execution=DEFAULT_EXECUTION):
+@command(UppercaseOptions)
+def uppercase_text(src: Source, dst: Destination, options: UppercaseOptions):
     source = DataDir(src, needs=["text"])
 
     def build_output(output):
@@ -63,19 +63,7 @@ def uppercase_text(src, dst, options, execution=DEFAULT_EXECUTION):
         output.write_results(output.run_jobs(convert_transcripts, settings, tasks), ["text"])
         output.omit_files(["feats.scp"], "stale")
 
-    run_stage("uppercase_text", options, dst, build_output, source, execution=execution)
-
-
-def add_options(parser):
-    parser.add_argument("src")
-    parser.add_argument("dst")
-    parser.add_argument("--suffix", type=Path)
-    add_stage_options(parser, jobs=True, on_error=True)
-
-
-def run_command(args):
-    options = extract_options(UppercaseOptions, args)
-    uppercase_text(args.src, args.dst, options, extract_options(ExecutionOptions, args))
+    run_stage("uppercase_text", options, dst, build_output, source)
 
 
 class StageRunner:
@@ -114,4 +102,4 @@ class StageRunner:
 
 
 if __name__ == "__main__":
-    sys.exit(Command("uppercase_text", __doc__, add_options, run_command).main())
+    sys.exit(uppercase_text.main())

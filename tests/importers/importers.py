@@ -4,9 +4,9 @@ import io
 import tempfile
 import wave
 from contextlib import contextmanager
-from importlib import import_module
 
 from helpers import load_table
+from uttprep.cli.main import load_command
 
 
 def make_wav(seconds=1.0, channels=1, rate=8000):
@@ -30,8 +30,8 @@ def save_temporarily(text):
 
 def run_importer(src, dst, *options, command="prepare_corpus"):
     """Import `src`, check Kaldi's rules on ids, and return each table of `dst` by name."""
-    script = import_module(f"uttprep.local.{command}").COMMAND
-    script.run(script.create_parser().parse_arguments([*options, str(src), str(dst)]))
+    script = load_command(command)
+    script(**vars(script.create_parser().parse_arguments([*options, str(src), str(dst)])))
     tables = {path.name: load_table(path) for path in dst.iterdir() if path.is_file()}
     for name, rows in tables.items():
         assert list(rows) == sorted(rows, key=str.encode), name

@@ -4,8 +4,7 @@ from helpers import make_directory
 from importers.importers import make_wav
 from uttprep import DataError
 from uttprep.annotations.stm import parse_stm_line
-from uttprep.datadir.directory import DataDir
-from uttprep.local.prepare_corpus import COMMAND
+from uttprep.local.prepare_corpus import prepare_corpus
 
 STM = """;; LABEL "O" "Overall" "All"
 call {B} bo 2.5 4 <O,male> {{ um / uh }} (yes)
@@ -17,9 +16,7 @@ STEREO = {"call.wav": make_wav(4, channels=2)}
 
 def import_stm(directory, content, audio=STEREO, source="src"):
     make_directory(directory / "src", audio | {"stm/ref.stm": content})
-    arguments = [str(directory / source), str(directory / "dst")]
-    COMMAND.run(COMMAND.create_parser().parse_arguments(arguments))
-    return DataDir(directory / "dst")
+    return prepare_corpus(directory / source, directory / "dst")
 
 
 @pytest.mark.parametrize("labels", ["AB", "ab", "12", "01"])

@@ -6,7 +6,6 @@ import pytest
 
 from helpers import load_table
 from report.runs import read_payload, run_segmentation
-from uttprep.quality.options import FilterOptions
 from uttprep.steps.explain_utt import explain_utt
 from uttprep.steps.filter_data_dir import filter_data_dir
 from uttprep.steps.make_report import make_report
@@ -18,7 +17,7 @@ def out(tmp_path_factory):
 
 
 def get_explanation(out, utt):
-    return re.sub(" +", " ", explain_utt(out, utt))
+    return re.sub(" +", " ", explain_utt(out, utt).description)
 
 
 def test_explains_sources_and_segments(out):
@@ -44,7 +43,7 @@ def test_report_counts_segments_and_withholds_source_of_dropped_one(out, tmp_pat
     assert dict(payload["transcripts"])["long"] == "First part. Second half."
 
     (tmp_path / "drop.txt").write_text(payload["columns"]["id"][2])
-    filter_data_dir(out / "trimmed", out / "final", FilterOptions(drop_list=tmp_path / "drop.txt"))
+    filter_data_dir(out / "trimmed", out / "final", drop_list=tmp_path / "drop.txt")
     make_report(out)
     assert "First part." in str(read_payload(out))
     assert "second half" not in str(read_payload(out)).lower()

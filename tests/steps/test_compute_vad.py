@@ -11,9 +11,8 @@ import soxr
 from helpers import load_table, make_directory, read_all_files, run_uttprep
 from uttprep import VADScpReader, detect_speech, trim
 from uttprep.jobs.task import Task
-from uttprep.stage.output import ExecutionOptions
 from uttprep.stage.recordings import Recording, UtteranceSegment
-from uttprep.steps.compute_vad import VadOptions, compute_vad
+from uttprep.steps.compute_vad import compute_vad
 from uttprep.vad.model import load_upstream_model
 from uttprep.workers.detection import tasks
 from uttprep.workers.detection.request import DetectionRequest
@@ -92,7 +91,7 @@ def test_end_is_within_espnets_samples_and_keeps_our_last_sample(tmp_path, dst):
         for index, end in enumerate([-1, 3.2, *generator.uniform(1.5, 2.9, 98).round(5).tolist()])
     }
     lines = "".join(f"{key} {name} {start} {end}\n" for key, (name, start, end) in segments.items())
-    compute_vad(make_corpus(tmp_path / "src", clips, segments=lines), dst, VadOptions(pad_end=9))
+    compute_vad(make_corpus(tmp_path / "src", clips, segments=lines), dst, pad_end=9)
     for key, intervals in VADScpReader(dst / "vad.scp").items():
         name, start, end = segments[key]
         (samples, rate), (first, last) = clips[name], intervals[-1]
@@ -127,7 +126,7 @@ def test_utterance_channel_overrides_channel_option(tmp_path, dst, method):
     files = {"segments": "a r 0 6\nb r 0 6\nc r 0 6\n", "utt2channel": "a 0\nb 1\n"}
     src = make_corpus(tmp_path / "src", {"r": stereo}, **files)
     for channel, starts in (None, [1, 4]), (0, [1]), (1, [4]), ("mix", [1, 4]):
-        compute_vad(src, dst, VadOptions(method=method, channel=channel))
+        compute_vad(src, dst, method=method, channel=channel)
         for key, expected in {"a": [1], "b": [4], "c": starts}.items():
             assert_intervals_match(VADScpReader(dst / "vad.scp")[key], expected)
 
@@ -149,7 +148,7 @@ def test_parts_of_long_recording_match_detect_speech(tmp_path, dst, monkeypatch,
     lines = "".join(f"{key} r {start} {end}\n" for key, (start, end) in segments.items())
     clips = {"r": (soxr.resample(samples, RATE, 22050), 22050)}
     src = make_corpus(tmp_path / "src", clips, segments=lines + "bad r 0 400\n")
-    compute_vad(src, dst, execution=ExecutionOptions(nj=2, on_error="skip"))
+    compute_vad(src, dst, nj=2, on_error="skip")
     assert list(load_table(dst / "dropped")) == ["bad"]
     stored, rate = soundfile.read(src / "r.wav")
     assert list(VADScpReader(dst / "vad.scp")) == list(segments)

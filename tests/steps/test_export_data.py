@@ -11,8 +11,7 @@ from helpers import load_table, make_directory, read_all_files, run_uttprep
 from importers.importers import run_importer
 from uttprep.audio.reader import open_audio
 from uttprep.errors import DataError
-from uttprep.stage.output import ExecutionOptions
-from uttprep.steps.export_data import ExportOptions, export_data
+from uttprep.steps.export_data import export_data
 
 FORMATS = ["nemo", "lhotse", "huggingface", "wenet"]
 RATE = 8000
@@ -81,7 +80,7 @@ def run_consumer(modules, code, directory):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_round_trip_keeps_labels_times_and_samples(source, tmp_path, name):
-    export_data(source, tmp_path / "export", ExportOptions(name))
+    export_data(source, tmp_path / "export", format=name)
     tables = run_importer(tmp_path / "export", tmp_path / "imported")
     for table in "text", "utt2spk", "utt2lang", "spk2gender":
         assert tables[table] == load_table(source / table)
@@ -97,7 +96,7 @@ def test_round_trip_keeps_labels_times_and_samples(source, tmp_path, name):
 def test_round_trip_of_untranscribed_whole_files(source, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     plain = make_directory(tmp_path / "plain", {"wav.scp": "a call.wav\nb mono.flac\n"})
-    export_data(plain, "export", ExportOptions(name))
+    export_data(plain, "export", format=name)
     tables = run_importer(tmp_path / "export", tmp_path / "imported")
     assert tables["utt2spk"] == {"a": "a", "b": "b"}
     assert not {"text", "segments", "utt2channel"} & tables.keys()
@@ -118,13 +117,13 @@ def test_channel_all_keeps_channels_except_for_nemo_and_wenet(source, tmp_path, 
 
 def test_lhotse_recording_with_a_mix_and_a_channel_has_two_ids(source, tmp_path):
     (source / "utt2channel").write_text("bob-1 1\n")
-    export_data(source, tmp_path / "export", ExportOptions("lhotse"))
+    export_data(source, tmp_path / "export", format="lhotse")
     segments = run_importer(tmp_path / "export", tmp_path / "imported")["segments"]
     assert (segments["ann-test-1"], segments["bob-1"]) == ("call-mix 0.25 1", "call 0.5 2")
 
 
 def test_wenet_entry_has_no_speaker_key(source, tmp_path):
-    export_data(source, tmp_path / "export", ExportOptions("wenet"))
+    export_data(source, tmp_path / "export", format="wenet")
     entry = json.loads((tmp_path / "export/data.list").read_text("utf-8").splitlines()[0])
     assert "speaker" not in entry
     assert (entry["spk"], entry["lang"]) == ("ann", "fr")
@@ -135,7 +134,7 @@ def dated_export(source, tmp_path):
     files = {"wav.scp": f"2024-05-01T10 {tmp_path}/mono.flac\n"}
     files["utt2spk"] = "2024-05-01T10 2024-05-01\n"
     dated = make_directory(tmp_path / "dated", files)
-    export_data(dated, tmp_path / "export", ExportOptions("huggingface"))
+    export_data(dated, tmp_path / "export", format="huggingface")
     return tmp_path / "export"
 
 
@@ -156,8 +155,8 @@ print(json.dumps([row["id"], row["speaker"]]))
 
 
 def test_nemo_entry_and_text_file_option(source, tmp_path):
-    def export_entry(*options):
-        export_data(source, tmp_path / "export", ExportOptions("nemo", *options))
+    def export_entry(text_file="text"):
+        export_data(source, tmp_path / "export", format="nemo", text_file=text_file)
         return json.loads((tmp_path / "export/manifest.jsonl").read_text("utf-8").splitlines()[2])
 
     expected = {"audio_filepath": f"{tmp_path}/mono.flac", "offset": 0, "duration": 2, "id": "u3"}
@@ -170,7 +169,7 @@ def test_nemo_entry_and_text_file_option(source, tmp_path):
 def test_output_does_not_depend_on_job_count(source, tmp_path, name):
     outputs = []
     for job_count in 1, 2:
-        export_data(source, tmp_path / "export", ExportOptions(name), ExecutionOptions(job_count))
+        export_data(source, tmp_path / "export", format=name, nj=job_count)
         files = read_all_files(tmp_path / "export")
         outputs.append({path: content for path, content in files.items() if path[0] != "."})
         (tmp_path / "export").rename(tmp_path / str(job_count))
@@ -181,16 +180,14 @@ def test_bad_utterances_stop_the_export_or_are_dropped(source, tmp_path):
     (tmp_path / "call.wav").write_bytes((tmp_path / "call.wav").read_bytes()[:9000])
     (source / "text").write_text("ann-test-1 a\nbob-1 b\nu3 c\n")
     with pytest.raises(DataError, match=r"(?s)3 bad.*truncated.*it is not in .*text"):
-        export_data(source, tmp_path / "export", ExportOptions("wenet"))
-    export_data(
-        source, tmp_path / "export", ExportOptions("wenet"), ExecutionOptions(on_error="skip")
-    )
+        export_data(source, tmp_path / "export", format="wenet")
+    export_data(source, tmp_path / "export", format="wenet", on_error="skip")
     assert len(load_table(tmp_path / "export/dropped")) == 3
     assert json.loads((tmp_path / "export/data.list").read_text())["key"] == "u3"
 
 
 def test_lhotse_validates_the_export_and_loads_its_audio(source, tmp_path):
-    export_data(source, tmp_path / "export", ExportOptions("lhotse"))
+    export_data(source, tmp_path / "export", format="lhotse")
     code = """
 import json, lhotse
 recordings = lhotse.load_manifest(f"{sys.argv[1]}/recordings.jsonl.gz")
@@ -210,7 +207,7 @@ print(json.dumps({
 
 
 def test_datasets_loads_the_audiofolder(source, tmp_path):
-    export_data(source, tmp_path / "export", ExportOptions("huggingface"))
+    export_data(source, tmp_path / "export", format="huggingface")
     code = """
 import json, datasets
 (dataset,) = datasets.load_dataset("audiofolder", data_dir=sys.argv[1]).values()

@@ -10,7 +10,6 @@ import soundfile
 
 from helpers import make_directory, run_uttprep
 from report.runs import HTML_ID, TEXTS, make_corpus, read_payload, run_recipe
-from uttprep.quality.options import FilterOptions
 from uttprep.steps.filter_data_dir import filter_data_dir
 from uttprep.steps.make_report import make_report
 
@@ -161,9 +160,8 @@ def test_names_corpus_and_date(finished_run):
 
 def test_listed_utterance_has_only_its_id_in_the_page(out, tmp_path):
     (tmp_path / "drop.txt").write_text("ann-4\n")
-    drop_list = FilterOptions(drop_list=tmp_path / "drop.txt")
-    filter_data_dir(out / "trimmed", out / "final", drop_list)
-    make_report(out, ["ann-4"])
+    filter_data_dir(out / "trimmed", out / "final", drop_list=tmp_path / "drop.txt")
+    make_report(out, show=["ann-4"])
     [payload] = read_payload(out)
     assert payload.pop("listedIds") == ["ann-4"]
     assert not re.search(r"ann-4|(?i:zig zag)", str(payload))
@@ -172,7 +170,7 @@ def test_listed_utterance_has_only_its_id_in_the_page(out, tmp_path):
 
 def test_index_limit_keeps_the_most_suspect(out, monkeypatch):
     monkeypatch.setattr("uttprep.report.selection.MAX_LISTED", 2)
-    make_report(out, ["bob-1"])
+    make_report(out, show=["bob-1"])
     assert list_ranked_ids(out) == ["bob-1", "ann-3"]
 
 

@@ -6,7 +6,7 @@ from praatio import textgrid
 
 from helpers import make_directory, run_uttprep
 from sounds import encode_audio, make_noise
-from uttprep.steps.map_times import MapTimesOptions, map_times
+from uttprep.steps.map_times import map_times
 
 # u1 keeps 11-13 and 15-16 s of the recording, u2 keeps 19-22, and u3, overlapping it, 21-24.
 TIME_MAP = """\
@@ -184,7 +184,7 @@ def test_textgrid_stem_matches_sanitized_id(tmp_path, run_map_times):
 
 def map_lines(directory, direction, *lines):
     (directory / "in.ctm").write_text("".join(f"{line}\n" for line in lines))
-    map_times(directory, directory / "in.ctm", directory / "out.ctm", MapTimesOptions(direction))
+    map_times(directory, directory / "in.ctm", directory / "out.ctm", to=direction)
     return (directory / "out.ctm").read_text().splitlines()
 
 

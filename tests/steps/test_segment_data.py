@@ -189,5 +189,5 @@ def test_short_utterances_are_carried_unchanged(tmp_path):
 
 
 def test_minimum_above_maximum_is_rejected(tmp_path):
-    with pytest.raises(UsageError, match="--min-segment-duration 5 is above"):
+    with pytest.raises(UsageError, match="--min-segment-duration 5 is more than"):
         segment_data(tmp_path, tmp_path / "dst", max_segment_duration=3, min_segment_duration=5)

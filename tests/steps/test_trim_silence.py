@@ -13,7 +13,6 @@ from helpers import load_table, make_directory, read_all_files, run_uttprep
 from sounds import encode_audio, make_noise, require_programs
 from uttprep.audio.reader import open_audio
 from uttprep.steps.trim_silence import trim_silence
-from uttprep.trimming.options import TrimOptions
 
 A, B = make_noise(16000, seed=1), make_noise(32000, seed=2)
 EXPECTED = {"a": np.r_[A[1600:4800], A[8000:14400]], "b": B[16000:]}
@@ -217,7 +216,7 @@ def make_call(directory, **tables):
 
 
 def test_each_utterance_gets_its_own_channel(tmp_path):
-    trim_silence(make_call(tmp_path / "src"), dst := tmp_path / "dst", TrimOptions(channel="mix"))
+    trim_silence(make_call(tmp_path / "src"), dst := tmp_path / "dst", channel="mix")
     np.testing.assert_equal(read_audio(dst), {"a": B[12000:16000], "b": -B[16000:28000]})
     assert load_table(dst / "utt2file_and_channel") == {"a": "call 1", "b": "call 2"}
     assert load_table(dst / "flags.audio") == {}
@@ -239,7 +238,7 @@ def test_mode_segments_warns_of_audio_that_it_cannot_mix(tmp_path):
 
 
 def test_mode_segments_keeps_channels(tmp_path):
-    trim_silence(make_call(tmp_path / "src"), dst := tmp_path / "dst", TrimOptions(mode="segments"))
+    trim_silence(make_call(tmp_path / "src"), dst := tmp_path / "dst", mode="segments")
     assert load_table(dst / "segments") == {"a": "call 0.75 1 0", "b": "call 1 1.75 1"}
     assert load_table(dst / "utt2channel") == {"a": "0", "b": "1"}
 
@@ -247,15 +246,15 @@ def test_mode_segments_keeps_channels(tmp_path):
 def test_mode_none_converts_without_vad(src, tmp_path):
     (src / "vad.scp").unlink()
     tables = {"stm": "a A x 0 1 one\n", "reco2file_and_channel": "a a A\nb b A\n"}
-    options = TrimOptions(mode="none", audio_format="flac")
-    trim_silence(make_directory(src, tables), dst := tmp_path / "dst", options)
+    options = {"mode": "none", "audio_format": "flac"}
+    trim_silence(make_directory(src, tables), dst := tmp_path / "dst", **options)
     np.testing.assert_equal(read_audio(dst), {"a": A, "b": B})
     assert {name: (dst / name).read_text() for name in tables} == tables
     assert load_table(dst / "flags.audio") == {}
 
 
 def test_mode_none_writes_one_file_per_segment(tmp_path):
-    trim_silence(make_call(tmp_path / "src"), dst := tmp_path / "dst", TrimOptions(mode="none"))
+    trim_silence(make_call(tmp_path / "src"), dst := tmp_path / "dst", mode="none")
     np.testing.assert_equal(read_audio(dst), {"a": B[8000:16000], "b": -B[12000:]})
     assert not (dst / "segments").exists()
 
@@ -268,14 +267,14 @@ def test_mode_none_keeps_timeline_of_scoring_files(tmp_path):
     }
     scp = "".join(f"call-{side} {tmp_path}/src/call.wav\n" for side in "AB")
     src = make_call(tmp_path / "src", **tables, **{"wav.scp": scp, "utt2channel": "a 0\nb 1\n"})
-    trim_silence(src, dst := tmp_path / "dst", TrimOptions(mode="none"))
+    trim_silence(src, dst := tmp_path / "dst", mode="none")
     np.testing.assert_equal(read_audio(dst), {"call-A": B, "call-B": -B})
     assert {name: (dst / name).read_text() for name in tables} == tables
     assert not (dst / "utt2channel").exists()
-    trim_silence(src, dst, TrimOptions(mode="none", fs=8000))
+    trim_silence(src, dst, mode="none", fs=8000)
     assert load_table(dst / "utt2num_samples") == {"a": "4000", "b": "10000"}
     assert (dst / "segments").read_text() == tables["segments"]
-    trim_silence(src, dst, TrimOptions())
+    trim_silence(src, dst)
     assert not set(tables) & set(os.listdir(dst))
     assert load_table(dst / "utt2file_and_channel") == {"a": "call A", "b": "call B"}
 
@@ -285,7 +284,7 @@ def test_ctm_is_mapped_or_omitted(src, tmp_path, is_of_utterances):
     ctm = "a 1 0.20 0.40 across 0.9\na 1 0.92 0.05 removed 0\nb 1 1.50 0.25 late 1\n"
     ctm += "" if is_of_utterances else "other 1 0 1 word\n"
     make_directory(src, {"ctm": ctm, "utt2untranscribed": "a 0:1\n", "utt2mismatch": "a 1\n"})
-    trim_silence(src, dst := tmp_path / "dst", TrimOptions())
+    trim_silence(src, dst := tmp_path / "dst")
     assert {"utt2untranscribed", "utt2mismatch"} & set(os.listdir(dst)) == {"utt2mismatch"}
     expected = "a 1 0.10 0.20 across 0.9\na 1 0.60 0.00 removed 0\nb 1 0.50 0.25 late 1\n"
     assert (dst / "ctm").read_text() == expected if is_of_utterances else not (dst / "ctm").exists()

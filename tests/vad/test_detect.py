@@ -115,7 +115,7 @@ def test_intervals_are_valid_input_to_trim():
         (np.zeros(9), 16, {}, DataError, "sample rate"),
         (np.zeros(9), RATE, {"threshold": 50}, UsageError, "threshold"),
         (np.zeros(9), RATE, {"pad_end": -1}, UsageError, "pad_end"),
-        (np.zeros(9), RATE, {"method": "rvad"}, UsageError, "silero or energy"),
+        (np.zeros(9), RATE, {"method": "rvad"}, UsageError, "choose from silero, energy"),
         (np.zeros(9), RATE, {"model": "absent.onnx"}, DataError, "no such file"),
     ],
 )

@@ -7,11 +7,22 @@ the command line accept the same values.
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from numbers import Real
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeAliasType, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeAliasType,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 import msgspec
 
@@ -92,7 +103,7 @@ class Field(NamedTuple):
                 return list(map(self.parse_text, texts))
             return self.parse_text((self.syntax.separator or "").join(texts))
         except ValueError as error:
-            raise UsageError(f"{format_option_name(self.name)}: {error}") from None
+            raise UsageError(f"{self.name}: {error}") from None
 
 
 def _format_value(value: object) -> str:
@@ -138,13 +149,34 @@ def list_fields(options_type: type[Options]) -> list[Field]:
     return [create_field(field.name, field.type, field.default) for field in fields]
 
 
-class Options(msgspec.Struct):
+class _MultipleInheritance(msgspec.StructMeta):
+    """A struct can have only one base with fields, so the fields of the others are copied."""
+
+    def __new__(cls, name: str, bases: tuple[Any, ...], namespace: dict[str, Any]) -> Any:
+        for base in bases[1:]:
+            fields = msgspec.structs.fields(base)
+            copied = {field.name: field.default for field in fields}
+            copied["__annotations__"] = {field.name: field.type for field in fields}
+            bases = (cls(name, bases[:1], copied),)
+        return super().__new__(cls, name, bases, namespace, kw_only=True)
+
+
+@dataclass_transform(kw_only_default=True)
+class Options(msgspec.Struct, metaclass=_MultipleInheritance):
     """The options of a command. Construction validates them, and raises UsageError."""
 
     def __post_init__(self) -> None:
         for field in list_fields(type(self)):
             setattr(self, field.name, field.convert_value(getattr(self, field.name)))
         self.check_conflicts()
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        """Ignores the keys that are not fields."""
+        return cls(**{name: values[name] for name in cls.__struct_fields__ if name in values})
+
+    def _replace(self, **changes: object) -> Self:
+        return msgspec.structs.replace(self, **changes)
 
     def check_conflicts(self) -> None:
         """Raise UsageError for values that are invalid together. It must read no data."""
@@ -155,12 +187,14 @@ class Options(msgspec.Struct):
         low, high = (getattr(self, name) for name in names)
         if low is not None and high is not None and low > high:
             low_name, high_name = map(format_option_name, names)
-            raise UsageError(f"{low_name} {low:g} is above {high_name} {high:g}")
+            raise UsageError(f"{low_name} {low:g} is more than {high_name} {high:g}")
 
 
 type PathArgument = str | os.PathLike[str]
 type Source = Annotated[PathArgument, "data directory to read"]
 type Destination = Annotated[PathArgument, "data directory to write"]
+
+type RunDirectory = Annotated[PathArgument, "the --out directory of `uttprep run`"]
 
 type File = Annotated[str | Path, Syntax("FILE", Path)]
 """Becomes a Path, so that the stage is rebuilt when the content of the file changes."""
@@ -173,26 +207,28 @@ type Delimiter = Annotated[str, "written between tokens", Syntax("TEXT", parse_p
 type JobCount = Annotated[
     Count | None, "number of parallel jobs; by default, as many as there are cores and work for"
 ]
-type JobRunner = Annotated[
-    str,
-    'the job runner: local, "sbatch [options]", or a Kaldi runner such as '
-    '"utils/slurm.pl --mem 2G"',
-]
-type OnError = Annotated[
-    Literal["stop", "skip"], "on bad utterances, stop, or list them in `dropped` and continue"
-]
-type Force = Annotated[
-    bool, "if a rebuild would overwrite edits in DST, back them up beside it and continue"
-]
 
 
-class StageOptions(Options, kw_only=True):
-    force: Force = False
+class StageOptions(Options):
+    force: Annotated[
+        bool, "if a rebuild would overwrite edits in DST, back them up beside it and continue"
+    ] = False
 
 
-class JobOptions(StageOptions, kw_only=True):
+class FallibleOptions(StageOptions):
+    """The options of a stage that calls `fail_utterance`."""
+
+    on_error: Annotated[
+        Literal["stop", "skip"], "on bad utterances, stop, or list them in `dropped` and continue"
+    ] = "stop"
+
+
+class JobOptions(FallibleOptions):
     """The options of a stage that calls `run_jobs`."""
 
-    on_error: OnError = "stop"
     nj: JobCount = None
-    cmd: JobRunner = "local"
+    cmd: Annotated[
+        str,
+        'the job runner: local, "sbatch [options]", or a Kaldi runner such as '
+        '"utils/slurm.pl --mem 2G"',
+    ] = "local"

@@ -1,21 +1,10 @@
 """The --channel option, which every stage that reads audio shares. This loads no numpy."""
 
-from argparse import ArgumentParser
 from typing import Annotated, Literal
 
 from uttprep.options import Syntax
 
 type Channel = int | Literal["mix", "all"]
-
-
-def add_channel_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--channel",
-        type=parse_channel,
-        metavar="N|mix|all",
-        help="for utterances with no channel in utt2channel: one channel (the first is 0), the "
-        "mono mix, or all channels. By default, audio is written as the mix",
-    )
 
 
 def parse_channel(text: str) -> Channel:

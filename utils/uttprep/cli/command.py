@@ -1,45 +1,15 @@
 """What every command shares: logging, signal handling and the exit status."""
 
-import argparse
 import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, NoReturn
+from collections.abc import Callable
+from typing import NoReturn
 
-from uttprep.cli.parser import Parser
 from uttprep.errors import DataError, UsageError
 
 log = logging.getLogger("uttprep")
-
-_OPERAND_USAGE = {"?": "[{0}]", "*": "[{0} ...]", "+": "{0} [{0} ...]"}
-
-
-class Command(NamedTuple):
-    """A script as a program. `run` returns an exit status, or None for success."""
-
-    name: str
-    doc: str | None
-    add_options: Callable[[Parser], None]
-    run: Callable[[argparse.Namespace], int | None]
-
-    def create_parser(self) -> Parser:
-        parser = Parser(self.name, self.doc)
-        self.add_options(parser)
-        parser.set_defaults(command=self.name)
-        operands = (
-            _OPERAND_USAGE.get(str(action.nargs), "{0}").format(action.metavar)
-            for action in parser.operands
-        )
-        parser.usage = " ".join(["%(prog)s [options]", *operands])
-        return parser
-
-    def main(self, argv: Sequence[str] | None = None) -> int:
-        words = sys.argv[1:] if argv is None else argv
-        return run_reporting_errors(
-            self.name, lambda: self.run(self.create_parser().parse_arguments(words))
-        )
 
 
 def run_reporting_errors(name: str, action: Callable[[], int | None]) -> int:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from uttprep import __version__
 
 if TYPE_CHECKING:
-    from uttprep.cli.command import Command
+    from uttprep.cli.script import Script
 
 PACKAGE = Path(__file__).parent.parent
 RUN_SH = PACKAGE / "run.sh"
@@ -68,10 +68,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 2
 
 
-def load_command(name: str) -> Command:
+def load_command(name: str) -> Script[..., object]:
     """A script defines `run_command` if its command line does more than call its function."""
     module = vars(import_module(f"uttprep.{MODULES[name]}"))
-    command: Command = module.get("COMMAND") or module.get("run_command") or module[name]
+    command: Script[..., object] = module.get("run_command") or module[name]
     return command
 
 

@@ -1,7 +1,6 @@
 """Argument parsing with the option syntax of Kaldi."""
 
 import argparse
-import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, override
@@ -14,21 +13,6 @@ def parse_boolean(text: str) -> bool:
     if text.lower() not in ("true", "false"):
         raise argparse.ArgumentTypeError(f"expected true or false, not {text!r}")
     return text.lower() == "true"
-
-
-def parse_positive_int(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected an integer of 1 or more, not {text!r}")
-    return int(text)
-
-
-def parse_non_negative(text: str) -> float:
-    try:
-        if 0 <= float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"expected a number of 0 or more, such as 0.5, not {text!r}")
 
 
 def format_default(action: argparse.Action) -> str:

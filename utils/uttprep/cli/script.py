@@ -68,11 +68,7 @@ class Script[**Parameters, Result]:
             for field in self._operands
             for value in [values.get(field.name)]
         ]
-        return self._function(*operands, self._create_options(values))
-
-    def _create_options(self, values: dict[str, Any]) -> Options:
-        names = values.keys() & self.options_type.__struct_fields__
-        return self.options_type(**{name: values[name] for name in names})
+        return self._function(*operands, self.options_type.from_values(values))
 
     def create_parser(self) -> Parser:
         parser = Parser(self.name, self.__doc__)
@@ -83,7 +79,7 @@ class Script[**Parameters, Result]:
             _add_option(parser, field)
 
         def check_options(args: Namespace) -> None:
-            self._create_options(vars(args))
+            self.options_type.from_values(vars(args))
 
         parser.checks.append(check_options)
         return parser

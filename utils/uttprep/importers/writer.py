@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-from argparse import Namespace
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -11,8 +10,10 @@ from itertools import batched, groupby
 from operator import itemgetter
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from uttprep.audio.extensions import UNSUPPORTED_AUDIO_EXTENSIONS
-from uttprep.cli.stage_options import extract_options
+from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import DROPPED_FILENAME, ORIGINAL_IDS_FILENAME
 from uttprep.datadir.size import Size
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
@@ -20,11 +21,12 @@ from uttprep.importers import checks
 from uttprep.importers.corpus import Corpus, ImportPlan, RecordingIds, Utterance
 from uttprep.importers.files import CorpusSource
 from uttprep.importers.naming import assign_ids, assign_recording_ids, assign_skipped_ids
-from uttprep.importers.options import ImportOptions
+from uttprep.importers.options import CorpusOptions, ImportOptions
 from uttprep.importers.probe import is_plain_path
 from uttprep.importers.registry import plan_any_format
 from uttprep.importers.transcripts import normalize_whitespace
-from uttprep.stage.output import ExecutionOptions, StageOutput
+from uttprep.options import PathArgument
+from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 
 log = logging.getLogger(__name__)
@@ -38,27 +40,28 @@ _GENDERS = {
 }
 
 
-def run_import_command(
-    args: Namespace,
+def import_format(
+    command: str,
+    src: PathArgument,
+    dst: PathArgument,
+    format_options: CorpusOptions,
     plan_import: Callable[[CorpusSource, ImportOptions], ImportPlan | None],
     expected: str,
-) -> None:
-    """Run the script of one format. `expected` describes a valid SRC."""
-    options = extract_options(ImportOptions, args)
-    if not (plan := plan_import(source := CorpusSource(args.src), options)):
-        raise DataError(f"SRC {args.src} has the wrong format: expected {expected}.")
-    execution = extract_options(ExecutionOptions, args)
-    run_import(args.command, source, args.dst, plan, options, execution)
+) -> DataDir:
+    """Import a corpus of one format. `expected` describes a valid SRC."""
+    options = ImportOptions(**asdict(format_options))
+    if not (plan := plan_import(source := CorpusSource(src), options)):
+        raise DataError(f"SRC {src} has the wrong format: expected {expected}.")
+    return run_import(command, source, dst, plan, options)
 
 
 def run_import(
     command: str,
     source: CorpusSource,
-    dst: str | Path,
+    dst: PathArgument,
     plan: ImportPlan | None,
     options: ImportOptions,
-    execution: ExecutionOptions,
-) -> None:
+) -> DataDir:
     """Write `dst` from `plan`, unless it is up to date. Without `plan`, detect the format."""
     destination = Path(dst).resolve()
     if Path(source.path).resolve().is_relative_to(destination):
@@ -73,7 +76,7 @@ def run_import(
             plan.set_audio_directory(output.staging_directory / _AUDIO_DIRECTORY)
         _write_corpus(plan.read_corpus(), output, options)
 
-    run_stage(command, options, dst, build_output, execution=execution, watch=watch)
+    return run_stage(command, options, dst, build_output, watch=watch)
 
 
 def _write_corpus(corpus: Corpus, output: StageOutput, options: ImportOptions) -> None:

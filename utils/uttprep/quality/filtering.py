@@ -4,6 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -95,7 +96,7 @@ def _apply_rules(
 ) -> Iterator[tuple[str, str]]:
     """(utterance, drop reason) pairs, by rule priority. A value equal to a limit passes."""
     if options.drop_list:
-        listed_ids = read_drop_list(options.drop_list, columns.data, set(columns.ids))
+        listed_ids = read_drop_list(Path(options.drop_list), columns.data, set(columns.ids))
         yield from ((utt, DROP_LIST_REASON) for utt in listed_ids)
     if options.drop_empty_text:
         yield from ((utt, "empty text") for utt, names in flags.items() if "empty_text" in names)

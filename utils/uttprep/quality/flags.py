@@ -5,7 +5,6 @@ a dropped utterance are appended to its line in `dropped`.
 """
 
 import logging
-from argparse import ArgumentTypeError
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -88,7 +87,7 @@ def parse_flag_names(text: str) -> list[str]:
         name = "any" if word.lower() == "all" else word.lower().replace("-", "_")
         match = process.extractOne(name, list(FLAGS), scorer=fuzz.ratio, score_cutoff=80)
         if match and name not in FLAGS:
-            raise ArgumentTypeError(f"there is no flag {word!r}. Did you mean {match[0]}?")
+            raise UsageError(f"there is no flag {word!r}. Did you mean {match[0]}?")
         names.add(name if name in (*FLAGS, "any") else word)
     return sorted(names)
 

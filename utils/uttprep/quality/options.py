@@ -1,24 +1,34 @@
 """The options of filter_data_dir."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
 
-from uttprep.errors import UsageError, format_option_name
+from uttprep.options import File, JobOptions, Seconds, Syntax
+from uttprep.quality.flags import FLAGS, parse_flag_names
+
+type Rate = Annotated[float | None, Syntax("RATE")]
 
 
-class FilterOptions(NamedTuple):
-    min_duration: float | None = None
-    max_duration: float | None = None
-    min_speaking_rate: float | None = None
-    max_speaking_rate: float | None = None
-    drop_empty_text: bool = False
-    drop_flags: Sequence[str] | None = None
-    drop_list: Path | None = None
+class FilterOptions(JobOptions):
+    min_duration: Annotated[Seconds | None, "drop shorter utterances"] = None
+    max_duration: Annotated[Seconds | None, "drop longer utterances"] = None
+    min_speaking_rate: Annotated[
+        Rate, "drop utterances with fewer letters per second; read speech has about 12"
+    ] = None
+    max_speaking_rate: Annotated[
+        Rate, "drop utterances with more letters per second; read speech has about 12"
+    ] = None
+    drop_empty_text: Annotated[bool, "drop utterances with no words"] = False
+    drop_flags: Annotated[
+        Sequence[str] | None,
+        f"drop utterances with one of these flags: {', '.join(FLAGS)}; or `any`",
+        Syntax("FLAG,...", parse_flag_names, ","),
+    ] = None
+    drop_list: Annotated[
+        File | None,
+        "drop the ids in this file, one per line, such as the drop.txt that the report saves",
+    ] = None
 
-    def check_limits(self) -> None:
-        for quantity in "duration", "speaking_rate":
-            low, high = getattr(self, f"min_{quantity}"), getattr(self, f"max_{quantity}")
-            if low is not None and high is not None and low > high:
-                names = [format_option_name(f"{limit}_{quantity}") for limit in ("min", "max")]
-                raise UsageError(f"{names[0]} {low:g} is more than {names[1]} {high:g}.")
+    def check_conflicts(self) -> None:
+        self.check_range("duration")
+        self.check_range("speaking_rate")

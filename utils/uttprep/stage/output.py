@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from typing import NamedTuple
 
 from uttprep.audio.channels import Channel
 from uttprep.datadir.schema import Aspect, get_spec
@@ -13,22 +12,11 @@ from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.jobs.dispatch import BuildDirectories, Parallelism, run_tasks
 from uttprep.jobs.results import StoredResults
 from uttprep.jobs.task import Result, Task, Worker
+from uttprep.options import JobOptions
 from uttprep.stage.inputs import StageInputs
 
 # Seconds of audio whose processing repays the start-up of another process.
 _MIN_JOB_WEIGHT = 5000.0
-
-
-class ExecutionOptions(NamedTuple):
-    """How a stage runs, as opposed to what it computes."""
-
-    nj: int | None = None
-    cmd: str = "local"
-    on_error: str = "stop"
-    force: bool = False
-
-
-DEFAULT_EXECUTION = ExecutionOptions()
 
 
 class StageOutput:
@@ -37,7 +25,7 @@ class StageOutput:
     def __init__(
         self,
         directories: BuildDirectories,
-        execution: ExecutionOptions,
+        execution: JobOptions,
         code_digest: str,
         inputs: StageInputs,
     ) -> None:

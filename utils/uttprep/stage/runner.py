@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
 
 from msgspec.structs import asdict
 
@@ -17,7 +16,7 @@ from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError, UsageError, format_truncated_list
 from uttprep.filesystem.atomic import sync_file_system
 from uttprep.jobs.dispatch import BuildDirectories
-from uttprep.options import Options, PathArgument
+from uttprep.options import JobOptions, Options, PathArgument
 from uttprep.stage.audio_stamps import carry_audio_stamps, check_audio_stamps, write_audio_stamps
 from uttprep.stage.changes import build_manifest, find_changes
 from uttprep.stage.code_digest import hash_code
@@ -25,27 +24,20 @@ from uttprep.stage.edited_audio import update_durations
 from uttprep.stage.edits import preserve_edits
 from uttprep.stage.fingerprint import list_entry_paths
 from uttprep.stage.inputs import StageInputs
-from uttprep.stage.output import DEFAULT_EXECUTION, ExecutionOptions, StageOutput
+from uttprep.stage.output import StageOutput
 from uttprep.stage.record import Record, read_record, write_record
 from uttprep.stage.workspace import open_workspace
 
 log = logging.getLogger(__name__)
 
 
-class TupleOptions(Protocol):
-    """A NamedTuple whose fields have the names of the stage's command-line options."""
-
-    def _asdict(self) -> dict[str, Any]: ...
-
-
 def run_stage(
     command: str,
-    options: Options | TupleOptions | None,
+    options: Options | None,
     destination: PathArgument,
     build: Callable[[StageOutput], None],
     source: DataDir | None = None,
     *,
-    execution: ExecutionOptions = DEFAULT_EXECUTION,
     reads_audio: bool = False,
     uses_intervals: bool = False,
     watch: Iterable[str | Path] = (),
@@ -67,13 +59,10 @@ def run_stage(
             f"DST {destination} is a mount point, which cannot be replaced atomically. "
             "Choose a directory inside it."
         )
-    if isinstance(options, Options):
-        values = asdict(options)
-        execution = ExecutionOptions(
-            **{name: values.pop(name) for name in ExecutionOptions._fields if name in values}
-        )
-    else:
-        values = options._asdict() if options else {}
+    values = asdict(options) if options else {}
+    execution = JobOptions.from_values(values)
+    # These change how the stage runs, and not its result.
+    values = {name: values[name] for name in values if name not in ("nj", "cmd", "force")}
     values["on_error"] = execution.on_error
     inputs = StageInputs(command, values, target, source, reads_audio, watch)
     code = hash_code(build)

@@ -1,21 +1,50 @@
 """The options of trim_silence, and the payload of its tasks. Importing this loads no numpy."""
 
-from pathlib import Path
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Annotated, Literal, NamedTuple
 
-from uttprep.audio.channels import Channel
+from uttprep.audio.channels import ChannelOption
+from uttprep.audio.source import SAMPLE_RATES
+from uttprep.errors import UsageError
+from uttprep.options import File, JobOptions, Syntax
 
 GAIN_ROWS = "gain"
 """The name of the result rows that give the gain of each rescaled recording, in dB."""
 
 
-class TrimOptions(NamedTuple):
-    vad: Path | None = None
-    mode: str = "all"
-    audio_format: str = "wav"
-    fs: int | None = None
-    channel: Channel | None = None
-    missing_vad: str = "error"
+def _parse_sample_rate(text: str) -> int:
+    with suppress(ValueError):
+        if (rate := round(float(text.lower().replace("k", "e3")), 6)) in SAMPLE_RATES:
+            return int(rate)
+    raise ValueError(
+        f"expected {SAMPLE_RATES[0]} to {SAMPLE_RATES[-1]} Hz, such as 16000, not {text!r}"
+    )
+
+
+class TrimOptions(JobOptions):
+    vad: Annotated[File | None, "speech intervals to use instead of SRC/vad.scp"] = None
+    mode: Annotated[
+        Literal["all", "edges", "segments", "none"],
+        "remove all silence; only leading and trailing silence; the same, by writing "
+        "`segments` and no audio; or nothing, which only converts the audio",
+    ] = "all"
+    audio_format: Annotated[
+        Literal["wav", "flac", "wav.ark", "flac.ark"], "always 16-bit; Kaldi reads wav and wav.ark"
+    ] = "wav"
+    fs: Annotated[int | None, "resample: 16000 or 16k", Syntax("HZ", _parse_sample_rate)] = None
+    channel: ChannelOption = None
+    missing_vad: Annotated[
+        Literal["error", "keep"],
+        "an utterance with no line in vad.scp is an error, or is kept whole",
+    ] = "error"
+
+    def check_conflicts(self) -> None:
+        converts = self.fs or self.channel not in (None, "all") or self.audio_format != "wav"
+        if self.mode == "segments" and converts:
+            raise UsageError(
+                "--mode segments writes no audio, so it takes no --fs, --channel or "
+                "--audio-format. Use --mode edges to write the same ranges as audio."
+            )
 
 
 class TrimSettings(NamedTuple):

@@ -44,15 +44,11 @@ def detect_speech(
     `compute_vad`, which finds the same intervals. `keep_events` also keeps any audible sound, as
     `compute_vad` does when the transcript names an event such as `[laughter]`.
     """
-    times = max_extension, min_speech, min_silence, pad_start, pad_end
-    settings = DetectorSettings(
-        method, Path(model) if model else None, threshold, energy_threshold, *times
-    )
-    settings.validate()
+    settings = DetectorSettings.from_values(locals())
     audio = _ArrayAudio(np.asarray(samples), rate)
     if method == "energy":
         return detect_by_energy(audio, 0, audio.frames, settings)
-    scorer = BatchScorer(_load_network(settings.model))
+    scorer = BatchScorer(_load_network(Path(model) if model else None))
     pending = scorer.submit_audio(audio, split_into_blocks(audio, 0, audio.frames), 0)
     return find_intervals(
         scorer.collect_scores(pending), audio.frames / rate, settings, keep_events

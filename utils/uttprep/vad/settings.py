@@ -1,35 +1,30 @@
 """The detector's options and their defaults."""
 
-import math
-from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Literal
 
-from uttprep.errors import UsageError
+from uttprep.options import Options, Seconds, Syntax, create_number_parser
 
-METHODS = ("silero", "energy")
+_parse_probability = create_number_parser(float, lambda p: 0 < p < 1, "a number between 0 and 1")
 
 
-class DetectorSettings(NamedTuple):
-    """Times are in seconds."""
-
-    method: str = "silero"
-    model: Path | None = None
-    threshold: float = 0.4
-    energy_threshold: float = 5.0
-    max_extension: float = 2.0
-    min_speech: float = 0.06
-    min_silence: float = 0.6
-    pad_start: float = 0.15
-    pad_end: float = 0.15
-
-    def validate(self) -> None:
-        if self.method not in METHODS:
-            raise UsageError(f"method must be {' or '.join(METHODS)}, not {self.method!r}")
-        if not 0 < self.threshold < 1:
-            raise UsageError(f"threshold must be between 0 and 1, not {self.threshold}")
-        for name in self._fields[3:]:
-            if not 0 <= getattr(self, name) < math.inf:
-                raise UsageError(f"{name} must be 0 or more, not {getattr(self, name)}")
+class DetectorSettings(Options):
+    method: Annotated[
+        Literal["silero", "energy"],
+        "Silero's network, or Kaldi's energy threshold, which needs no model",
+    ] = "silero"
+    threshold: Annotated[
+        float, "silero: the probability that counts as speech", Syntax("P", _parse_probability)
+    ] = 0.4
+    energy_threshold: Annotated[float, "energy: Kaldi's --vad-energy-threshold", Syntax("E")] = 5.0
+    max_extension: Annotated[
+        Seconds,
+        "silero: how far from detected speech to keep audio that is about as loud; "
+        "0 gives the network's own decision",
+    ] = 2.0
+    min_speech: Annotated[Seconds, "minimum duration of an isolated interval"] = 0.06
+    min_silence: Annotated[Seconds, "minimum duration of a pause to cut"] = 0.6
+    pad_start: Annotated[Seconds, "audio to keep before each speech interval"] = 0.15
+    pad_end: Annotated[Seconds, "audio to keep after each speech interval"] = 0.15
 
 
 DEFAULTS = DetectorSettings()

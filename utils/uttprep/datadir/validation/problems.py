@@ -1,15 +1,31 @@
 """The problems of a directory, grouped by file and kind."""
 
-from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from uttprep.errors import format_count
 
 DEFAULT_MAX_EXAMPLES = 5
 _MAX_EXAMPLE_CHARACTERS = 300
 
-type ProblemKind = tuple[str, str, str]
-"""The file name, the description and the remedy."""
+
+@dataclass
+class Problem:
+    """All occurrences of one kind of problem in one file."""
+
+    file: str
+    description: str
+    remedy: str
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        count = f" ({self.count:,} times)" if self.count > 1 else ""
+        lines = [f"{self.file}: {self.description}{count}"]
+        lines += [f"    {_escape_example(example)}" for example in self.examples]
+        if 0 < len(self.examples) < self.count:
+            lines.append(f"    ... and {self.count - len(self.examples):,} more")
+        return "\n".join([*lines, f"  {self.remedy}"] if self.remedy else lines)
 
 
 class ProblemReport:
@@ -17,37 +33,27 @@ class ProblemReport:
 
     def __init__(self, max_examples: int, ignored: Collection[str] = ()) -> None:
         self._max_examples, self._ignored = max_examples, ignored
-        self._counts: Counter[ProblemKind] = Counter()
-        self._examples: dict[ProblemKind, list[str]] = {}
+        self.problems: dict[tuple[str, str, str], Problem] = {}
 
     def add(self, file: str, description: str, remedy: str, example: str = "") -> None:
         if description in self._ignored:
             return
         kind = file, description, remedy
-        self._counts[kind] += 1
-        examples = self._examples.setdefault(kind, [])
-        if example and len(examples) < self._max_examples:
-            examples.append(example)
+        problem = self.problems.get(kind) or self.problems.setdefault(kind, Problem(*kind))
+        problem.count += 1
+        if example and len(problem.examples) < self._max_examples:
+            problem.examples.append(example)
 
     def __len__(self) -> int:
-        return self._counts.total()
+        return sum(problem.count for problem in self.problems.values())
 
     def __str__(self) -> str:
-        lines = []
-        for kind, examples in self._examples.items():
-            (file, description, remedy), count = kind, self._counts[kind]
-            lines.append(f"{file}: {description}{f' ({count:,} times)' if count > 1 else ''}")
-            lines += [f"    {_escape_example(example)}" for example in examples]
-            if 0 < len(examples) < count:
-                lines.append(f"    ... and {count - len(examples):,} more")
-            if remedy:
-                lines.append(f"  {remedy}")
-        return "\n".join(lines)
+        return "\n".join(map(str, self.problems.values()))
 
     def format_summary(self) -> str:
-        kinds = len(self._counts)
-        suffix = f" of {kinds} kinds" if 1 < kinds < len(self) else ""
-        return format_count(len(self), "problem") + suffix
+        kind_count = len(self.problems)
+        kinds = f" of {kind_count} kinds" if 1 < kind_count < len(self) else ""
+        return format_count(len(self), "problem") + kinds
 
 
 def _escape_example(text: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Annotated
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IndexedTable
@@ -18,23 +18,26 @@ from uttprep.datadir.validation.lines import REPAIR_REMEDY, check_rows
 from uttprep.datadir.validation.problems import DEFAULT_MAX_EXAMPLES, ProblemReport
 from uttprep.datadir.validation.rules import UNPRINTABLE_KIND, drops_utterances, find_violations
 from uttprep.errors import DataError
+from uttprep.options import Count, Options
 
 _DROP_FALLBACK = "fix_data_dir drops the affected utterances."
 _ASIDE_FALLBACK = "fix_data_dir renames this file to NAME.aside."
 _RENAME_REMEDY = "Prefix each id with its speaker id, as fix_data_dir --rename-utts true does."
 
 
-class ValidationOptions(NamedTuple):
+class ValidationOptions(Options):
     """The flags of Kaldi's validate_data_dir.sh, then our own options."""
 
-    no_feats: bool = True
-    no_text: bool = False
-    no_wav: bool = False
-    no_spk_sort: bool = False
-    non_print: bool = False
-    check_audio: bool = False
-    nj: int = 1
-    show: int = DEFAULT_MAX_EXAMPLES
+    no_feats: Annotated[bool, "feats.scp may be absent"] = True
+    no_text: Annotated[bool, "text may be absent, and its problems are only warnings"] = False
+    no_wav: Annotated[bool, "wav.scp may be absent"] = False
+    no_spk_sort: Annotated[bool, "ids need not sort in the order of their speakers"] = False
+    non_print: Annotated[bool, "text may contain unprintable characters"] = False
+    check_audio: Annotated[
+        bool, "also decode each recording, run each pipe, and check the times in segments"
+    ] = False
+    nj: Annotated[Count, "recordings to check concurrently"] = 1
+    show: Annotated[Count, "examples of each kind of problem"] = DEFAULT_MAX_EXAMPLES
 
 
 class Validator:

@@ -37,7 +37,7 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
     files = [file for file in source.files if file.lower().endswith(".stm") or file == "stm"]
     if not files or (options.transcript_ext or "stm").lower().lstrip("*.") != "stm":
         return None
-    audio_root = make_absolute(options.audio_dir) if options.audio_dir else source.root
+    audio_root = make_absolute(str(options.audio_dir)) if options.audio_dir else source.root
     if not (audio := list_audio_files(audio_root)) and not options.audio_dir:
         audio_root = os.path.dirname(audio_root)  # As in TED-LIUM, where stm/ is beside sph/.
         audio = list_audio_files(audio_root)

@@ -8,6 +8,7 @@ from functools import cached_property
 from uttprep.errors import DataError
 from uttprep.importers.audio_index import AudioIndex
 from uttprep.importers.files import list_audio_files, make_absolute
+from uttprep.options import PathArgument
 
 _AUDIO_SUBDIRECTORIES = ("clips", "wavs", "wav", "audio")
 _SAMPLE_SIZE = 100
@@ -23,7 +24,11 @@ class AudioLocator:
     """
 
     def __init__(
-        self, table_directory: str, root: str, audio_dir: str | None, sample_cells: Sequence[str]
+        self,
+        table_directory: str,
+        root: str,
+        audio_dir: PathArgument | None,
+        sample_cells: Sequence[str],
     ) -> None:
         if audio_dir:
             bases = [make_absolute(os.path.join(path, audio_dir)) for path in ("", table_directory)]

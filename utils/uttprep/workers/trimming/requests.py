@@ -31,7 +31,7 @@ class RequestFactory:
 
     def __init__(self, source: DataDir, options: TrimOptions, names_recordings: bool) -> None:
         self._source, self._options = source, options
-        self.vad_path = options.vad or source.path / "vad.scp"
+        self.vad_path = Path(options.vad or source.path / "vad.scp")
         self.missing_count = 0
         # --rename-utts does not change a --vad file, which keeps the old ids.
         is_renamed = options.vad and source.has_file(OLD_IDS_FILENAME)
