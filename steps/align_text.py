@@ -27,10 +27,14 @@ from uttprep.errors import DataError, format_count
 from uttprep.jobs.task import Result, Task
 from uttprep.options import Delimiter, Destination, JobOptions, Source, Syntax, Vocab
 from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
-from uttprep.stage.durations import read_durations
 from uttprep.stage.fingerprint import hash_file, hash_strings, stat_file
 from uttprep.stage.output import StageOutput
-from uttprep.stage.recordings import Recording, create_recording_tasks, create_sorted_lookup
+from uttprep.stage.recordings import (
+    Recording,
+    create_recording_tasks,
+    create_sorted_lookup,
+    measure_durations,
+)
 from uttprep.stage.runner import run_stage
 from uttprep.workers.alignment import (
     FEATURES_DIRECTORY,
@@ -143,7 +147,7 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
 def find_long_transcripts(data: DataDir, output: StageOutput, max_duration: float) -> set[str]:
     if not (data.has_file("text") and data.has_file("wav.scp")):
         return set()
-    durations = read_durations(data, output)
+    durations = measure_durations(data, output)
     return {key for key, text in data.text.items() if text and durations.get(key, 0) > max_duration}
 
 

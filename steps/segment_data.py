@@ -22,9 +22,8 @@ from uttprep.segmentation.cuts import DurationLimits
 from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
 from uttprep.segmentation.segments import Segmenter
 from uttprep.segmentation.tables import EXCLUDED_FILENAME, SegmentWriter
-from uttprep.stage.durations import read_durations
 from uttprep.stage.output import StageOutput
-from uttprep.stage.recordings import create_recording_tasks
+from uttprep.stage.recordings import create_recording_tasks, measure_durations
 from uttprep.stage.runner import run_stage
 from uttprep.vad.scp import parse_intervals
 from uttprep.workers.segmentation import cut_recordings
@@ -50,7 +49,7 @@ def segment_data(src: Source, dst: Destination, options: SegmentOptions) -> Data
     limits = DurationLimits(options.min_segment_duration, options.max_segment_duration)
 
     def build_output(output: StageOutput) -> None:
-        durations = read_durations(data, output)
+        durations = measure_durations(data, output)
         segmenter = Segmenter(data, durations, limits, options.delimiter)
         untranscribed = {key for key in segmenter.long_ids if not segmenter.get_row("text", key)}
         tasks = create_recording_tasks(

@@ -19,8 +19,9 @@ from typing import Annotated, NamedTuple
 
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.durations import DURATION_TABLES
 from uttprep.datadir.sampling import select_by_weight, shuffle_keys
-from uttprep.datadir.size import DURATION_TABLES, read_lengths, sum_sizes
+from uttprep.datadir.size import read_lengths, sum_sizes
 from uttprep.datadir.subset import check_groups, write_subsets
 from uttprep.errors import DataError, format_count
 from uttprep.options import PathArgument, Source, StageOptions, Syntax

@@ -2,14 +2,16 @@
 
 import math
 import re
+from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress, count
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
+from uttprep.datadir.durations import DURATION_TABLES, parse_durations
 from uttprep.datadir.index import IdIndex, IndexedTable, UtteranceGroups, has_field_count
 from uttprep.datadir.schema import (
     CHANNELS_FILENAME,
@@ -26,6 +28,7 @@ from uttprep.datadir.table import (
     read_table,
     stream_rows,
 )
+from uttprep.datadir.utterance import UtteranceReader, UtteranceView
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
 
 # The first of these that exists defines the utterances of a directory.
@@ -34,6 +37,7 @@ _CORE_TABLES = ("utt2spk", "segments", "wav.scp", "text", CHANNELS_FILENAME)
 # Tables refer to these files by path, so they are never copied.
 _REFERENCED_EXTENSIONS = {".ark", *AUDIO_EXTENSIONS}
 _CHANNEL_NUMBER = re.compile("[0-9]{1,3}")
+_MAX_SECONDS = 1e9
 _SCOPE_SAMPLE_LINES = 1000
 _SCOPE_SAMPLE_BYTES = 1 << 20
 
@@ -172,6 +176,32 @@ class DataDir:
                         f"{channels[utt]} in segments. Correct one of them."
                     )
         return channels
+
+    def iter_utterances(self) -> Iterator[UtteranceView]:
+        """Each utterance, in order of id. Tables and audio are read only when they are used."""
+        reader = UtteranceReader(self)
+        return (UtteranceView(reader, key) for key in self.utterances)
+
+    def read_durations(self, names: Sequence[str] = (*DURATION_TABLES, "reco2dur")) -> array[float]:
+        """By index in `utterance_ids`, from the first of `names` that has it, or else NaN."""
+        durations = array("d", [math.nan]) * len(self.utterance_ids)
+        for name in filter(self.has_file, names):
+            if not math.isnan(sum(durations)) or (name == "reco2dur" and self._recordings):
+                break
+            for start, block in self.read_indexed_table(name).iter_blocks():
+                values = array("d", parse_durations(name, block))
+                if invalid := [value for value in values if value < 0 or value > _MAX_SECONDS]:
+                    line = block.splitlines()[values.index(invalid[0])].decode()
+                    key, _, value = line.partition(" ")
+                    raise DataError(
+                        f"{self.path / name}: {key} has the duration {value[:60]!r}. "
+                        "Write a number of seconds, such as 2.5."
+                    )
+                known = durations[start : start + len(values)]
+                for offset in compress(count(), map(math.isfinite, known)):
+                    values[offset] = known[offset]
+                durations[start : start + len(values)] = values
+        return durations
 
     @cached_property
     def indexed_utt2spk(self) -> IndexedTable:

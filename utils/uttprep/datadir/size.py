@@ -1,20 +1,16 @@
 """The utterance count and total duration of a data directory."""
 
 import math
-import operator
 from array import array
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.durations import DURATION_TABLES, parse_durations
 from uttprep.datadir.index import IndexedTable
 from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError, format_count
-
-# In order of precedence: utt2dur is derived, and may be stale.
-DURATION_TABLES = ("segments", "utt2dur")
 
 
 class Size(NamedTuple):
@@ -40,7 +36,7 @@ def measure_size(data: DataDir) -> Size:
     """Measure without opening audio, and without holding a table in memory."""
     count = sum(len(block.raw_keys) for block in read_blocks(data.path / data.utterance_table))
     for name in filter(data.has_file, DURATION_TABLES):
-        blocks = (block.data for block in read_blocks(data.path / name))
+        blocks = (block.data for block in read_blocks(data.get_path(name)))
         if (seconds := _sum_durations(name, blocks, count)) is not None:
             return Size(count, seconds)
     return Size(count)
@@ -55,12 +51,11 @@ def measure_subset(indices: Sequence[int], tables: Mapping[str, IndexedTable]) -
     return Size(len(indices))
 
 
-def read_lengths(data: DataDir, table_names: Sequence[str]) -> list[float]:
+def read_lengths(data: DataDir, table_names: Sequence[str]) -> Sequence[float]:
     """The length of each utterance, from the first of `table_names` that is complete."""
-    for name in filter(data.has_file, table_names):
-        with suppress(ValueError):
-            blocks = data.read_indexed_table(name).iter_blocks()
-            return [length for _, block in blocks for length in _parse_lengths(name, block)]
+    for name in table_names:
+        if not math.isnan(sum(lengths := data.read_durations([name]))):
+            return lengths
     raise DataError(
         f"{data.path} does not have the length of every utterance, which requires a complete "
         f"{' or '.join(table_names)}."
@@ -69,23 +64,6 @@ def read_lengths(data: DataDir, table_names: Sequence[str]) -> list[float]:
 
 def _sum_durations(name: str, blocks: Iterable[bytes], expected_count: int) -> float | None:
     """The total is only logged, so an invalid or missing line gives None and no error."""
-    try:
-        durations = array("d", chain.from_iterable(_parse_lengths(name, b) for b in blocks))
-        total = math.fsum(durations)
-    except ValueError, OverflowError:
-        return None
-    return total if math.isfinite(total) and len(durations) == expected_count else None
-
-
-def _parse_lengths(name: str, block: bytes) -> list[float]:
-    fields = block.split()
-    if name == "segments" and len(fields) != 4 * block.count(b"\n"):
-        fields = [field for line in block.splitlines() for field in line.split()[:4]]
-    if len(fields) != (4 if name == "segments" else 2) * block.count(b"\n"):
-        raise ValueError("wrong field count")
-    if name != "segments":
-        return list(map(float, fields[1::2]))
-    lengths = list(map(operator.sub, map(float, fields[3::4]), map(float, fields[2::4])))
-    if lengths and min(lengths) < 0:
-        raise ValueError("a segment has END -1")
-    return lengths
+    durations = array("d", chain.from_iterable(parse_durations(name, block) for block in blocks))
+    is_complete = len(durations) == expected_count and math.isfinite(sum(durations))
+    return math.fsum(durations) if is_complete else None

@@ -10,9 +10,10 @@ from operator import not_
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.durations import DURATION_TABLES
 from uttprep.datadir.index import IdIndex, IndexedTable
 from uttprep.datadir.schema import Scope, get_scope_by_name, get_spec
-from uttprep.datadir.size import DURATION_TABLES, Size, measure_subset
+from uttprep.datadir.size import Size, measure_subset
 from uttprep.datadir.table import Block, build_conflict_error, join_lines, read_blocks, write_blocks
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, format_count

@@ -83,11 +83,12 @@ class History:
     @property
     def seconds(self) -> float | None:
         """The latest duration, if a table gives it."""
+        if (audio := self.trimmed_audio or self.source_audio) and audio.end > 0:
+            return audio.end - audio.start
         try:
             return float(self.get_last("utt2dur") or "")
         except ValueError:
-            audio = self.trimmed_audio or self.source_audio
-            return audio.end - audio.start if audio and audio.end > 0 else None
+            return None
 
     @property
     def speaking_rate(self) -> float | None:

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.lookup import lookup_values
 from uttprep.datadir.table import Block, read_blocks
 from uttprep.errors import DataError
 from uttprep.quality.letters import measure_transcripts
@@ -22,7 +21,6 @@ type Column = NDArray[np.float64]
 """One value per utterance; NaN where it is unknown."""
 type Indices = NDArray[np.intp]
 
-_MAX_SECONDS = 1e9
 _TIME_MAP_FIELDS = re.compile(
     rb"\n[^ ]++ %b [^ ]++ ([1-9]\d*+) \d++ \d++ ([1-9]\d*+) " % VERSION.encode()
 )
@@ -37,7 +35,7 @@ class UtteranceColumns:
         self.ids = b"\n".join([*self._keys, b""]).decode().split("\n")[:-1]
         self.extra_ids: dict[str, list[str]] = defaultdict(list)
         """By table read so far, its keys that are not utterances of the directory."""
-        self.seconds = self._read_durations()
+        self.seconds = np.array(data.read_durations())
         self.source_seconds, self.source_rates = self._read_time_map()
         self.letter_counts = self.create_column()
         self.scripts = np.full(len(self.ids), None, object)
@@ -64,7 +62,7 @@ class UtteranceColumns:
     def iterate_blocks(self, name: str) -> Iterator[tuple[Indices, Block]]:
         """The lines of a table with their row indices. A missing table has none."""
         start = 0
-        for block in read_blocks(self.data.path / name) if self.data.has_file(name) else ():
+        for block in read_blocks(self.data.get_path(name)) if self.data.has_file(name) else ():
             stop = start + len(block.raw_keys)
             if (
                 block.raw_keys == self._keys[start:stop]
@@ -101,7 +99,7 @@ class UtteranceColumns:
         return {name: indices for name, indices in groups.items() if len(indices)}
 
     def _read_text(self, count_unknown_words: bool) -> None:
-        oov_blocks = read_blocks(self.data.path / "oov") if count_unknown_words else ()
+        oov_blocks = read_blocks(self.data.get_path("oov")) if count_unknown_words else ()
         counter = UnknownWordCounter(word for block in oov_blocks for word in block.raw_keys)
         for indices, block in self.iterate_blocks("text"):
             text = _remove_keys(block)
@@ -114,20 +112,6 @@ class UtteranceColumns:
                 self.is_empty_text[indices[row]] = not any(map(str.isalnum, transcript))
             if count_unknown_words:
                 self.word_counts[indices], self.unknown_counts[indices] = counter.count_words(text)
-
-    def _read_durations(self) -> Column:
-        name = next(filter(self.data.has_file, ["utt2dur", "segments"]), "reco2dur")
-        if name == "segments":
-            segments = map(self.data.segments.get, self.ids)
-            return np.array([s.end - s.start if s and s.end > 0 else np.nan for s in segments])
-        seconds = self.read_numbers(name)
-        for utt in self.select_ids((seconds < 0) | (seconds > _MAX_SECONDS))[:1]:
-            value = lookup_values(self.data.path / name, [utt])[utt]
-            raise DataError(
-                f"{self.data.path / name}: {utt} has the duration {value[:60]!r}. "
-                "Write a number of seconds, such as 2.5."
-            )
-        return seconds
 
     def _read_time_map(self) -> tuple[Column, Column]:
         """The duration before trimming and the sample rate. The intervals are not parsed."""

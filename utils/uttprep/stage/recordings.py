@@ -1,12 +1,13 @@
 """Recordings with their segments: the tasks of stages that read audio, and their iterator."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from uttprep.audio.channels import Channel
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import stream_rows
+from uttprep.datadir.utterance import measure_duration
 from uttprep.errors import DataError
 from uttprep.jobs.task import Task
 from uttprep.stage.fingerprint import stat_entry
@@ -119,12 +120,20 @@ def create_recording_tasks[Payload](
             output.fail_utterance(segment.utterance_id, cause)
 
 
+def measure_durations(source: DataDir, output: StageOutput) -> dict[str, float]:
+    """Exact seconds by utterance id. An utterance whose audio cannot be opened fails instead."""
+    durations = {}
+    for key in source.segments:
+        try:
+            durations[key] = measure_duration(source, key)
+        except DataError as error:
+            output.fail_utterance(key, str(error))
+    return durations
+
+
 def create_sorted_lookup(source: DataDir, name: str) -> Callable[[str], str | None]:
     """Look up ascending keys in a table in constant memory. A missing key or table gives None."""
-    rows: Iterable[tuple[str, str]] = (
-        stream_rows(source.path / name) if source.has_file(name) else ()
-    )
-    iterator = iter(rows)
+    iterator = iter(stream_rows(source.get_path(name)) if source.has_file(name) else ())
     row: tuple[str, str] | None = ("", "")
 
     def get_value(key: str) -> str | None:
