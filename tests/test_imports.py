@@ -63,3 +63,9 @@ def test_loading_the_scripts_loads_no_heavy_library():
     code = f"import sys, {scripts}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not set(HEAVY_LIBRARIES.split()).intersection(loaded)
+
+
+def test_no_test_module_imports_a_package_that_the_checkout_shadows():
+    """`python -m pytest` puts the checkout's steps/ and local/ before those of tests/."""
+    pattern = re.compile(r"^\s*(?:from|import) (?:steps|local)\b", re.MULTILINE)
+    assert [path for path in ROOT.glob("tests/**/*.py") if pattern.search(path.read_text())] == []

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from egs.example_recipes import SPEECH, run_recipe
 from helpers import load_table, make_directory
 from importers.test_elan import format_document, format_tier
-from local.test_recipes import SPEECH, run_recipe
 
 TRANSCRIPTS = {
     "podcast": (

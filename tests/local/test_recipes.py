@@ -8,24 +8,9 @@ import sys
 import soundfile
 import soxr
 
+from egs.example_recipes import SPEECH, run_recipe
 from helpers import ROOT, load_table, make_directory
 from importers.importers import make_textgrid
-
-SPEECH = ROOT / "local" / "demo_corpus" / "piper-1.flac"
-
-
-def run_recipe(name, src, cwd, *options):
-    """Kaldi's energy detector needs no download."""
-    process = subprocess.run(
-        [ROOT / "egs" / name / "run.sh", "--src", src, "--method", "energy", *options],
-        cwd=cwd,
-        env=os.environ | {"PYTHON": sys.executable},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert process.returncode == 0, process.stdout + process.stderr
-    return cwd / "out" / name
 
 
 def test_imports_librispeech(tmp_path):
