@@ -12,6 +12,11 @@ class UsageError(ValueError):
     """An invalid option or argument: exit status 2."""
 
 
+def format_os_error(error: OSError) -> str:
+    cause = error.strerror or str(error)
+    return f"{error.filename}: {cause}" if error.filename else cause
+
+
 def format_truncated_list(items: Collection[str], max_items: int = 5) -> str:
     """One indented line for each of the first `max_items`, and a count of the remainder."""
     lines = [f"  {item}" for item in islice(items, max_items)]

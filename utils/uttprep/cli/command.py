@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from uttprep.errors import DataError, UsageError
+from uttprep.errors import DataError, UsageError, format_os_error
 
 log = logging.getLogger("uttprep")
 
@@ -24,8 +24,7 @@ def run_reporting_errors(name: str, action: Callable[[], int | None]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as after `| head`
         return 1
     except OSError as error:
-        cause = error.strerror or str(error)
-        log.error(f"error: {error.filename}: {cause}" if error.filename else f"error: {cause}")
+        log.error(f"error: {format_os_error(error)}")
         return 1
     except MemoryError:
         log.error("error: out of memory. Allow more, lower --nj, or process the corpus in parts.")

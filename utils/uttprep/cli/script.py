@@ -12,7 +12,7 @@ from msgspec import NODEFAULT
 
 from uttprep.cli.command import run_reporting_errors
 from uttprep.cli.parser import Parser, parse_boolean
-from uttprep.errors import DataError, UsageError, format_option_name
+from uttprep.errors import DataError, UsageError, format_option_name, format_os_error
 from uttprep.options import Field, Options, create_field, list_fields
 
 _OPERAND_USAGE = {None: "{0}", "?": "[{0}]", "+": "{0} [{0} ...]"}
@@ -60,7 +60,7 @@ class Script[**Parameters, Result]:
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise DataError(str(error)) from error
+            raise DataError(format_os_error(error)) from error
 
     def _call_function(self, values: dict[str, Any]) -> Result:
         operands = [

@@ -145,8 +145,11 @@ def _capture_warnings() -> Iterator[list[str]]:
     class CapturingHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             messages.append(record.getMessage())
+            if not is_configured and logging.lastResort:  # Any handler disables this fallback.
+                logging.lastResort.handle(record)
 
     package_log, handler = logging.getLogger("uttprep"), CapturingHandler(logging.WARNING)
+    is_configured = package_log.hasHandlers()
     package_log.addHandler(handler)
     try:
         yield messages

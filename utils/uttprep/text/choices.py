@@ -1,26 +1,22 @@
 """The values that the tokenizer's options accept."""
 
+from typing import Literal, get_args
+
 from uttprep.errors import UsageError
 
-MARKUPS = ("plain", "eot", "switchboard", "sphinx")
-CASES = ("lower", "upper", "keep")
-UNITS = ("word", "char")
-SEGMENTERS = ("sudachi", "pyvi")
-TAG_MODES = ("keep", "remove")
-_CHOICES = {
-    "markup": MARKUPS,
-    "case": CASES,
-    "unit": UNITS,
-    "tags": TAG_MODES,
-    "segmenter": SEGMENTERS,
-}
+Markup = Literal["plain", "eot", "switchboard", "sphinx"]
+Case = Literal["lower", "upper", "keep"]
+Unit = Literal["word", "char"]
+Segmenter = Literal["sudachi", "pyvi"]
+TagMode = Literal["keep", "remove"]
+_TYPES = {"markup": Markup, "case": Case, "unit": Unit, "tags": TagMode, "segmenter": Segmenter}
 
 
 def check_options(delimiter: str, word_characters: str | None, **choices: str | None) -> None:
     """Validate keywords of `Tokenizer`; None stands for a default."""
     for name, value in choices.items():
-        if value is not None and value not in _CHOICES[name]:
-            raise UsageError(f"{name} is {value!r}; give one of {', '.join(_CHOICES[name])}")
+        if value is not None and value not in (allowed := get_args(_TYPES[name])):
+            raise UsageError(f"{name} is {value!r}; give one of {', '.join(allowed)}")
     if not delimiter.replace("\t", "").isprintable():
         raise UsageError(f"--delimiter {delimiter!r} has a line break or a control character")
     if word_characters and not word_characters.isprintable():

@@ -156,9 +156,11 @@ def _normalize_in_parallel(
     if not (first := next(blocks, None)):
         return
     from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
 
     job_count = job_count or os.process_cpu_count() or 1
-    with ProcessPoolExecutor(job_count, None, _start_worker, (settings, input_name)) as executor:
+    context = get_context("fork")  # The other methods run the caller's main script again.
+    with ProcessPoolExecutor(job_count, context, _start_worker, (settings, input_name)) as executor:
         yield from executor.map(
             _normalize_in_worker, chain([first], blocks), buffersize=2 * job_count
         )

@@ -5,12 +5,13 @@ The tokenizer itself is imported on first use, so that `--help` and a skipped st
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec.structs import asdict
 
 from uttprep.errors import UsageError
 from uttprep.options import Delimiter, File, Options, Syntax, Vocab, parse_printable
+from uttprep.text.choices import Case, Markup, Segmenter, TagMode, Unit
 
 if TYPE_CHECKING:
     from uttprep.text.tokenizer import Tokenizer
@@ -39,7 +40,7 @@ class TokenizerOptions(Options):
         Syntax(parse=_parse_language),
     ] = None
     markup: Annotated[
-        Literal["plain", "eot", "switchboard", "sphinx"] | None,
+        Markup | None,
         "plain keeps the words in brackets; eot reads Enriched Orthographic Transcription; "
         "switchboard and sphinx read those corpora's conventions "
         "(default: plain, but stop if the text has markup)",
@@ -50,15 +51,12 @@ class TokenizerOptions(Options):
     ] = None
     keep_tokens: Annotated[File | None, "more tags to leave as they are"] = None
     case: Annotated[
-        Literal["lower", "upper", "keep"] | None,
-        "letter case (default: lower, or upper where --vocab is all upper case)",
+        Case | None, "letter case (default: lower, or upper where --vocab is all upper case)"
     ] = None
-    unit: Annotated[
-        Literal["word", "char"], "char splits scripts that have no spaces into characters"
-    ] = "word"
+    unit: Annotated[Unit, "char splits scripts that have no spaces into characters"] = "word"
     stick: Annotated[bool, "join the runs of words that the lexicon has"] = True
     segmenter: Annotated[
-        Literal["sudachi", "pyvi"] | None, "find words with an extra: sudachi for jpn, pyvi for vie"
+        Segmenter | None, "find words with an extra: sudachi for jpn, pyvi for vie"
     ] = None
     punctuation: Annotated[
         str | Path,
@@ -71,9 +69,7 @@ class TokenizerOptions(Options):
         "the symbols that stay when attached to a word (default: by language)",
         Syntax("CHARACTERS", parse_printable),
     ] = None
-    tags: Annotated[Literal["keep", "remove"], "what to do with <unk>, [noise] and the like"] = (
-        "keep"
-    )
+    tags: Annotated[TagMode, "what to do with <unk>, [noise] and the like"] = "keep"
 
     def check_conflicts(self) -> None:
         TokenizerCache(asdict(self))
