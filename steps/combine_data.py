@@ -69,9 +69,8 @@ def combine_data(
     options: CombineOptions,
 ) -> DataDir:
     sources = [DataDir(path) for path in src]
-    inputs = [path for source in sources for path in source.list_input_paths(dst)]
     build = partial(write_combination, sources, options)
-    return run_stage("combine_data", options, dst, build, watch=inputs)
+    return run_stage("combine_data", options, dst, build, watched_sources=sources)
 
 
 if __name__ == "__main__":

@@ -79,7 +79,7 @@ def write_repair(source: DataDir, directory: Path, options: FixOptions) -> Repai
 def fix_into_copy(source: DataDir, output: StageOutput, options: FixOptions) -> None:
     repair = write_repair(source, output.staging_directory, options)
     for name in set(source.list_files()) - {*repair.written, *repair.removed}:
-        shutil.copyfile(source.path / name, output.staging_directory / name)
+        shutil.copyfile(source.get_path(name), output.staging_directory / name)
     write_blocks(output.staging_directory / DROPPED_FILENAME, repair.format_dropped())
     output.size_in, output.size_out = repair.measure_sizes()
     repair.log_messages()

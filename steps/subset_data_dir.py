@@ -122,8 +122,8 @@ def write_subset(source: DataDir, options: SubsetOptions, output: StageOutput) -
 def subset_data_dir(src: Source, dst: Destination, options: SubsetOptions) -> DataDir:
     source = DataDir(src)
     # Hashing SRC would be much of the run time, so its files count by size and mtime.
-    build, inputs = partial(write_subset, source, options), source.list_input_paths(dst)
-    return run_stage("subset_data_dir", options, dst, build, watch=inputs)
+    build = partial(write_subset, source, options)
+    return run_stage("subset_data_dir", options, dst, build, watched_sources=[source])
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """Complete the output of a stage with the files of its source."""
 
+import logging
 import shutil
 from collections.abc import Collection, Set
 from contextlib import suppress
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import get_scope_by_name
+from uttprep.datadir.schema import WORDS, Scope, get_scope_by_name, get_spec
 from uttprep.datadir.subset import SubsetWriter
 from uttprep.datadir.table import (
     UnsortedTableError,
@@ -18,6 +19,8 @@ from uttprep.datadir.table import (
     write_table,
 )
 from uttprep.datadir.word_counts import has_word_counts, subtract_word_counts
+
+log = logging.getLogger(__name__)
 
 
 def carry_files(
@@ -40,6 +43,8 @@ def carry_files(
                     else:
                         write_blocks(directory / name, (block.data for block in blocks))
                     break
+        elif writer and _has_dropped_words(source, name, dropped):
+            log.info(f"omitted {name}: it has the words of dropped utterances")
         elif writer:
             other_names.append(name)
         else:
@@ -49,6 +54,14 @@ def carry_files(
         if "text" in names and subtract_word_counts(source, directory, word_counts, excluded):
             other_names = [name for name in other_names if name not in word_counts]
         writer.write_other_files(other_names)
+
+
+def _has_dropped_words(source: DataDir, name: str, dropped: Set[str]) -> bool:
+    """Whether `name` transcribes whole recordings, of which one loses only some utterances."""
+    if WORDS not in get_spec(name).derives_from or not source.has_file("segments"):
+        return False
+    pairs = {(segment.recording, key in dropped) for key, segment in source.segments.items()}
+    return len(pairs) > len(dict(pairs)) and source.get_scope(name) is not Scope.UTTERANCE
 
 
 def write_speaker_tables(directory: Path) -> None:

@@ -29,7 +29,7 @@ from uttprep.datadir.table import (
     stream_rows,
 )
 from uttprep.datadir.utterance import UtteranceReader, UtteranceView
-from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
+from uttprep.errors import DataError, format_count, format_truncated_list
 
 # The first of these that exists defines the utterances of a directory.
 _UTTERANCE_TABLES = ("utt2spk", "segments", "wav.scp", "text", "feats.scp", "vad.scp")
@@ -60,10 +60,12 @@ class DataDir:
     def __init__(self, path: str | PathLike[str], needs: Iterable[str] = ()) -> None:
         self.path = Path(path)
         self._tables: dict[str, dict[str, str]] = {}
+        self._needs = list(needs)
+        self._overrides: dict[str, Path | None] = {}
         if not self.path.is_dir():
             problem = "is not a directory" if self.path.exists() else "does not exist"
             raise DataError(f"{self.path} {problem}. Give the path of a data directory.")
-        for name in needs:
+        for name in self._needs:
             self.get_path(name)
 
     def __repr__(self) -> str:
@@ -73,14 +75,14 @@ class DataDir:
         return str(self.path)
 
     def has_file(self, name: str) -> bool:
-        return (self.path / name).is_file()
+        return (path := self._overrides.get(name, self.path / name)) is not None and path.is_file()
 
     def get_path(self, name: str) -> Path:
         """The path of a required file."""
         if not self.has_file(name):
             names = ", ".join(self.list_files()[:12]) or "no files"
             raise DataError(f"{self.path / name} is missing. The directory contains {names}.")
-        return self.path / name
+        return self._overrides.get(name) or self.path / name
 
     def list_files(self) -> list[str]:
         """The names of all files except hidden files, stage logs, audio and archives."""
@@ -89,16 +91,15 @@ class DataDir:
             for entry in self.path.iterdir()
             if not (entry.name.startswith(".") or entry.name in STAGE_LOG_FILENAMES)
             and entry.suffix.lower() not in _REFERENCED_EXTENSIONS
-            and entry.is_file()
+            and self.has_file(entry.name)
         )
 
-    def list_input_paths(self, destination: str | PathLike[str]) -> list[Path]:
-        """The paths of `list_files`. Raises UsageError if `destination` would replace them."""
-        if self.path.resolve().is_relative_to(Path(destination).resolve()):
-            raise UsageError(
-                f"DST {destination} would replace SRC {self.path}. Choose another DST."
-            )
-        return [self.path / name for name in self.list_files()]
+    def override_file(self, name: str, path: Path | None) -> None:
+        """Read `path` in place of the file `name`; with None, treat that file as absent."""
+        self._overrides[name] = path
+        self._tables.pop(name, None)
+        for required_name in self._needs:
+            self.get_path(required_name)
 
     def list_tables(self) -> dict[str, Scope]:
         """The scope of each file that is a table by its name, except utt2spk and spk2utt."""
@@ -164,7 +165,7 @@ class DataDir:
     def channels(self) -> Mapping[str, int]:
         """From utt2channel or the fifth field of segments. Other utterances have no key."""
         channels: dict[str, int] = {}
-        for block in read_blocks(self.path / "segments") if self.has_file("segments") else ():
+        for block in read_blocks(self.get_path("segments")) if self.has_file("segments") else ():
             for fields in () if has_field_count(block.data, 4) else map(str.split, block.lines):
                 if len(fields) == 5 and fields[0] in self.segments:
                     channels[fields[0]] = int(fields[4])

@@ -33,7 +33,7 @@ def merge_files(sources: Sequence[DataDir], directory: Path, extra_tables: Colle
     """Write every file except spk2utt. Tables are sorted, and duplicate lines merged."""
     names = {"utt2spk", *chain.from_iterable(source.list_files() for source in sources)}
     for name in sorted(names - {"spk2utt"}, key=lambda name: (name in WORD_COUNT_FILENAMES, name)):
-        paths = [source.path / name for source in sources if source.has_file(name)]
+        paths = [source.get_path(name) for source in sources if source.has_file(name)]
         lacking = [source for source in sources if not source.has_file(name)]
         spec = get_spec(name)
         is_table = name in extra_tables or spec.scope
@@ -66,7 +66,9 @@ def merge_files(sources: Sequence[DataDir], directory: Path, extra_tables: Colle
 def _read_lines(source: DataDir, name: str) -> Iterator[bytes]:
     """The lines of a table, or default lines if `source` does not have it."""
     if source.has_file(name):
-        return chain.from_iterable(BytesIO(block.data) for block in read_blocks(source.path / name))
+        return chain.from_iterable(
+            BytesIO(block.data) for block in read_blocks(source.get_path(name))
+        )
     if get_spec(name).on_merge == "text":
         return _read_lines(source, "text")
     if get_spec(name).on_merge != "generate":

@@ -90,11 +90,11 @@ class SubsetWriter:
             if name == "stm" and self.source.has_file("reco2file_and_channel"):
                 self.stream_lines(name, _read_stm_lines(self.source), Scope.RECORDING)
             elif scope := self.source.get_scope(name):
-                lines = _read_keyed_lines(self.source.path / name)
+                lines = _read_keyed_lines(self.source.get_path(name))
                 self.stream_lines(name, self._rename_keys(lines, scope), scope)
             else:
                 for directory in self.subsets:
-                    shutil.copyfile(self.source.path / name, directory / name)
+                    shutil.copyfile(self.source.get_path(name), directory / name)
         for directory in self.subsets:
             if (directory / "text").exists():
                 write_word_counts(directory, word_counts, [self.source])

@@ -23,9 +23,11 @@ def has_word_counts(data: DataDir, name: str) -> bool:
         return bool(_COUNT_LINE.fullmatch(file.readline(4096)))
 
 
-def write_word_counts(directory: Path, names: Sequence[str], sources: Sequence[DataDir]) -> None:
-    """Write `names` from `directory/text`. A word is in `oov` if any of `sources` has it there."""
-    blocks = read_blocks(directory / "text") if names else ()
+def write_word_counts(
+    directory: Path, names: Sequence[str], sources: Sequence[DataDir], text: Path | None = None
+) -> None:
+    """Count `text`, or `directory/text`. A word is in `oov` if any of `sources` has it there."""
+    blocks = read_blocks(text or directory / "text") if names else ()
     _write_counts(directory, names, sources, _count_words(block.data for block in blocks))
 
 
@@ -39,12 +41,12 @@ def subtract_word_counts(
     if "words" not in names:
         return False
     counts: Counter[bytes] = Counter()
-    for block in read_blocks(source.path / "words"):
+    for block in read_blocks(source.get_path("words")):
         if not all(map(str.isdecimal, values := block.values())):
             return False
         counts.update(dict(zip(block.raw_keys, map(int, values), strict=True)))
     word_count, removed = 0, []
-    for block in read_blocks(source.path / "text"):
+    for block in read_blocks(source.get_path("text")):
         word_count += len(block.data) - len(block.data.replace(b" ", b""))
         if not dropped.isdisjoint(block.raw_keys):
             removed.append(
@@ -71,7 +73,7 @@ def _write_counts(
     for name in names:
         words = all_words
         if name == "oov":
-            blocks = (block for source in sources for block in read_blocks(source.path / name))
+            blocks = (block for source in sources for block in read_blocks(source.get_path(name)))
             oov_words = {word for block in blocks for word in block.raw_keys}
             words = list(filter(oov_words.__contains__, all_words))
         write_blocks(directory / name, (b"%b %d\n" % (word, counts[word]) for word in words))

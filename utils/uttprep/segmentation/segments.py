@@ -70,7 +70,7 @@ class Segmenter:
     def load_words(self) -> None:
         """Read the lines of `ctm` that belong to utterances that are cut or joined."""
         keys = {*self.long_ids, *(cue.utterance_id for group in self.cue_groups for cue in group)}
-        for word in read_ctm(self._source.path / "ctm") if self._source.has_file("ctm") else ():
+        for word in read_ctm(self._source.get_path("ctm")) if self._source.has_file("ctm") else ():
             if word.key in keys:
                 offset = self._source.segments[word.key].start
                 shifted = word._replace(start=word.start + offset, end=word.end + offset)

@@ -97,7 +97,7 @@ class SegmentWriter:
                     first, last = (min(max(time, start), end) - start for time in word[2:4])
                     yield word._replace(key=key, start=first, end=last)
 
-        kept = (word for word in read_ctm(self._source.path / "ctm") if word.key in self._kept)
+        kept = (word for word in read_ctm(self._source.get_path("ctm")) if word.key in self._kept)
         words = heapq.merge(kept, shift_words(), key=lambda word: word.key)
         write_lines(self._output.staging_directory / "ctm", map(format_ctm_line, words))
 

@@ -29,7 +29,7 @@ def hash_code(callback: object = None) -> str:
 
 @cache
 def _hash_package(root: Path) -> bytes:
-    digest = hashlib.sha256(" ".join(sorted(set(_list_library_versions()))).encode())
+    digest = hashlib.blake2b(" ".join(sorted(set(_list_library_versions()))).encode())
     for directory, subdirectories, names in os.walk(root, followlinks=True):
         subdirectories[:] = sorted(set(subdirectories) - {"__pycache__", "demo_corpus"})
         for name in sorted(name for name in names if not name.startswith(".")):

@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -26,6 +27,13 @@ from uttprep.stage.fingerprint import list_entry_paths
 from uttprep.stage.inputs import StageInputs
 from uttprep.stage.output import StageOutput
 from uttprep.stage.record import Record, read_record, write_record
+from uttprep.stage.staleness import (
+    adopt_edits,
+    find_edits,
+    list_defining_tables,
+    refresh_stale_tables,
+    store_table_copies,
+)
 from uttprep.stage.workspace import open_workspace
 
 log = logging.getLogger(__name__)
@@ -41,19 +49,23 @@ def run_stage(
     reads_audio: bool = False,
     uses_intervals: bool = False,
     watch: Iterable[str | Path] = (),
+    watched_sources: Sequence[DataDir] = (),
     carry: bool = True,
     parts: bool = False,
 ) -> DataDir:
     """Call `build` to create `destination`, unless that is up to date.
 
     The result depends on the files of `source`, on `options`, on the content of each option that is
-    a `Path`, on the size and mtime of `watch`, and with `reads_audio` on those of the audio.
-    With `uses_intervals`, it is an error if that audio changed since vad.scp was computed.
+    a `Path`, on the size and mtime of `watch` and of the files of `watched_sources`, and with
+    `reads_audio` on those of the audio. With `uses_intervals`, a stale vad.scp is an error.
     With `parts`, `destination` contains data directories, which `build` writes and measures.
     """
     target = Path(destination).resolve()
-    if source and source.path.resolve().is_relative_to(target):
-        raise UsageError(f"DST {destination} would replace SRC {source.path}. Choose another DST.")
+    sources = [source] if source else watched_sources
+    for path in (each.path for each in sources):
+        if path.resolve().is_relative_to(target):
+            raise UsageError(f"DST {destination} would replace SRC {path}. Choose another DST.")
+    watch = chain(watch, (each.path / n for each in watched_sources for n in each.list_files()))
     if os.path.ismount(target):
         raise UsageError(
             f"DST {destination} is a mount point, which cannot be replaced atomically. "
@@ -72,7 +84,9 @@ def run_stage(
         changes = find_changes(target, old) if old else None
         edited = changes.edited if changes else []
         is_complete = old and changes and not (changes.incomplete or old.has_errors)
-        if old and is_complete and (old.inputs, old.code) == (inputs.digest, code):
+        detector_inputs = _list_detector_inputs(old, inputs) if old else []
+        is_current = old and is_complete and (old.inputs, old.code) == (inputs.digest, code)
+        if old and is_current and not find_edits(DataDir(target), detector_inputs):
             update_durations(target, edited)
             note = f", keeping your edits to {', '.join(edited[:5])}" if edited else ""
             log.info(f"skipped, as {destination} is up to date{note}: {_format_summary(old)}")
@@ -89,6 +103,11 @@ def run_stage(
 
         workspace.create_staging_directory()
         staging_directory = workspace.staging_directory
+        adopted_names = [name for name in detector_inputs if name in edited]
+        for index, each in enumerate(sources):
+            (directory := workspace.root / f"source-{index}").mkdir()
+            adopted = adopt_edits(each, target, adopted_names, directory)
+            refresh_stale_tables(each, adopted, directory, uses_intervals)
         attempts = workspace.list_previous_attempts()
         directories = BuildDirectories(staging_directory, target, set(edited), attempts)
         output = StageOutput(directories, execution, code, inputs)
@@ -113,13 +132,21 @@ def run_stage(
             bool(output.failed),
             warnings,
         )
+        store_table_copies(staging_directory, new.files, source)
         if old:
+            new.files.update({name: old.files[name] for name in adopted_names})  # Still edits.
             is_upgrade = bool(edited) and old.code != code and inputs.matches_record(old)
             preserve_edits(target, old, staging_directory, new, execution.force, is_upgrade)
         write_record(staging_directory, new)
         workspace.publish_directory()
     log.info(f"{_format_summary(new)}; wrote {destination}")
     return DataDir(destination)
+
+
+def _list_detector_inputs(record: Record, inputs: StageInputs) -> list[str]:
+    """The carried tables from which this stage computed vad.scp: it reads an edit of DST's too."""
+    carried = [name for name in record.files if inputs.file_digests.get(name) == record.files[name]]
+    return list_defining_tables(carried, record.files.keys() & {"vad.scp"} - set(carried))
 
 
 def _store_audio_stamps(

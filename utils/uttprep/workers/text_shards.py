@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.schema import WORDS
 from uttprep.datadir.table import (
     Block,
     format_rows,
@@ -61,6 +62,8 @@ def write_original_text(
     """Apply `corrections` and drops to the copy that `read_shards` made, or to SRC's own."""
     has_original = source.has_file(ORIGINAL_TEXT)
     path = source.get_path(ORIGINAL_TEXT if has_original else "text")
+    if corrections:
+        output.omit_derived_files(WORDS, "stale after --text-corrections")
     if corrections or (output.dropped and not has_original):
         rows = ((key, corrections.get(key, line)) for key, line in stream_rows(path))
         output.write_table(ORIGINAL_TEXT, (row for row in rows if row[0] not in output.dropped))

@@ -80,7 +80,7 @@ class Repair:
         for name, scope in plan.scopes.items():
             if reason := self._find_unusable_reason(name, name in partial_tables):
                 self._writer.stream_blocks(
-                    name + ASIDE_SUFFIX, read_blocks(data.path / name), scope
+                    name + ASIDE_SUFFIX, read_blocks(data.get_path(name)), scope
                 )
                 self.removed.append(name)
                 self._add_note(f"renamed {name} to {name}{ASIDE_SUFFIX}: {reason}", logging.WARNING)
