@@ -1,4 +1,5 @@
 from contextlib import suppress
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -48,6 +49,13 @@ no
 no<00:00:05.000><c> [&nbsp;__&nbsp;]</c><00:00:05.500><c> way</c>
 """
 ASS_HEADER = "[Script Info]\nTitle: t\n\n[Events]\nFormat: Layer, Start, End, Style, Name, Text\n"
+
+
+def format_srt(*texts):
+    return "".join(
+        f"{index + 1}\n00:00:{index:02},000 --> 00:00:{index + 1:02},000\n{text}\n\n"
+        for index, text in enumerate(texts)
+    )
 
 
 def extract_rows(*texts):
@@ -152,10 +160,94 @@ def test_cues_that_stay_on_screen_end_where_the_next_starts():
         ),
         (["We saw", "Star Wars: A New Hope"], [("", "We saw"), ("", "Star Wars: A New Hope")]),
         (["-5 degrees"], [("", "-5 degrees")]),
+        (
+            ["Ann: hi", "Bob: hello", "Kim, Bob: morning", "Ann: so"],
+            [("Ann", "hi"), ("Bob", "hello"), ("Kim, Bob", "morning"), ("Ann", "so")],
+        ),
+        (
+            ["Ann: Hi.", "Go on.", "Bob: Yes.", "Sure.", "Kim, Bob: Morning.", "Fine."],
+            [
+                *(("Ann", "Hi."), ("Ann", "Go on."), ("Bob", "Yes."), ("Bob", "Sure.")),
+                *(("Kim, Bob", "Morning."), ("Kim, Bob", "Fine.")),
+            ],
+        ),
+        (
+            ["Anna: Warum?", "Ben: Tja.", "Der Grund: Es regnet."],
+            [("Anna", "Warum?"), ("Ben", "Tja."), ("Ben", "Der Grund: Es regnet.")],
+        ),
+        (["Jo Li: a", "Jo Li: b"] * 2, [("Jo Li", "a"), ("Jo Li", "b")] * 2),
+        (["(الولد): لا.", "نعم"], [("الولد", "لا."), ("الولد", "نعم")]),
+        (["(speaker 0) hi"], [("speaker 0", "hi")]),
+        (["<v Ann>Hi.", "More.", "- Yes."], [("Ann", "Hi."), ("Ann", "More."), ("", "Yes.")]),
+        (
+            ["<v Ann>Hi.", "Well.\n<v Bo>No.", "So."],
+            [("Ann", "Hi."), ("", "Well. No."), ("Bo", "So.")],
+        ),
     ],
 )
 def test_speaker_labels_are_not_words(texts, expected):
     assert extract_rows(*texts) == expected
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Der Grund: Die Ernte war schlecht.", "So ist es.", "Der Grund: Es regnete."],
+        ["Der Grund: Die Ernte war schlecht.", "Die Folge: Alles wird teurer."],
+        ["Fazit: Gut.", "Weiter.", "Fazit: Schlecht."],
+        ["Guten Tag.", *["Achtung: Es regnet.", "Nun.", "Fazit: Gut.", "Also."] * 2],
+        ["Schritt 1: Waschen.", "Schritt 2: Schneiden."],
+        ["Résultat : il pleut.", "Bon.", "Personne : voilà la réponse."],
+        ["Внимание: Поезд отходит.", "Да.", "Внимание: Двери закрываются."],
+        ["他说：“走吧。”", "她说：“好。”"],
+        ["Hello.", "我们看 MRPC 时：", "很好"],
+        ["We use BERT.", "BERT: A large model."],
+        ["It stands for", "NASA: The space agency."],
+        ["Translation: we have no money.", "Subtitles by default are off."],
+        ["It runs on", "(several graphics cards at once)", "and more."],
+    ],
+)
+def test_spoken_words_before_a_colon_or_in_parentheses_stay(texts):
+    assert extract_rows(*texts) == [("", text) for text in texts]
+
+
+@pytest.mark.parametrize(
+    "credit",
+    [
+        "Subtitle: Ann Lee",
+        "Translator: Ann Lee\nReviewer: Bo Kim",
+        "Subtitles by the Amara.org community",
+        "Sous-titres : Zoé Marchand",
+        "字幕：王小明",
+    ],
+)
+def test_credit_is_dropped_and_is_no_speaker(credit, tmp_path):
+    rows, tables = import_transcript(tmp_path, "talk.srt", format_srt(credit, "Hi.", "Bye."))
+    assert rows == [(1, 2, "talk", "Hi."), (2, 3, "talk", "Bye.")]
+    assert "credits" in "".join(tables["dropped"].values())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Lavrov (the Russian foreign minister)",
+        "(Generally speaking that is true.)",
+        "(Speaking of which)",
+        "section 4 (b)",
+        "(b) The second item",
+        "*Now*.",
+        "*Never* Again",
+        "2 * 3 * 4",
+        "the residual (noise) is small",
+        "(lien ci-dessous). Le modèle",
+        "Gut. (Das wissen wir alle)",
+        "点击【设置】按钮",
+        "a [SEP] token and x[0]",
+        "a < b and c > d",
+    ],
+)
+def test_spoken_asides_stay(text):
+    assert extract_rows(text) == [("", text)]
 
 
 @pytest.mark.parametrize(
@@ -168,6 +260,18 @@ def test_speaker_labels_are_not_words(texts, expected):
         ("(I told you.)", "(I told you.)"),
         ("♪ la la ♪ [inaudible]", "la la <unk>"),
         ("<ruby>東<rt><b>ひがし</b></rt>京<rt>きょう</ruby>へ", "東京へ"),
+        ("(Tür knallt) Wer da?", "Wer da?"),
+        ("（ドアの音）誰？", "誰？"),
+        ("(men talking in the far distance)\nWho?", "Who?"),
+        ("* Musik * Hallo", "Hallo"),
+        ("so *laughs* yes (clears throat) no", "so yes no"),
+        ("Thanks. (Applause.)", "Thanks."),
+        ("the push (mumbles) video (speaking Spanish)", "the push <unk> video <unk>"),
+        ("明日(あした)は食べる（たべる）", "明日は食べる"),
+        ("汉(hàn)字 한국(韓國)", "汉字 한국"),
+        ("a &lt; b and c &gt; d, the &lt;b&gt; tag", "a < b and c > d, the <b> tag"),
+        ("&lt;i&gt;Hi&lt;/i&gt;", "Hi"),
+        ("<s>old</s> <s> and </s>.", "old s and /s."),
         ("I&amp;#39;m 2 < 3 <unk>", "I'm 2 < 3 <unk>"),
     ],
 )
@@ -257,3 +361,113 @@ def test_any_line_order_gives_cues_or_data_error(lines):
 def test_last_cue_is_clipped_only_if_it_slightly_outlasts_the_audio(tmp_path, end, expected):
     rows, _ = import_transcript(tmp_path, "talk.srt", f"1\n00:00:18,000 --> 00:00:{end},000\nBye\n")
     assert rows == [(18, expected, "talk", "Bye")]
+
+
+def test_webvtt_block_without_timing_is_dropped(tmp_path):
+    content = (
+        "WEBVTT\n\n00:01.000 --> 00:02.000\nyes\n\nstray\nwords\n\n00:03.000 --> 00:04.000\nno\n"
+    )
+    rows, tables = import_transcript(tmp_path, "talk.vtt", content)
+    assert [row[3] for row in rows] == ["yes", "no"]
+    assert "line 6: the block has no timing line: stray words" in "".join(
+        tables["dropped"].values()
+    )
+
+
+@pytest.mark.parametrize("separator", ["", "\n", "\n\n"])
+@pytest.mark.parametrize(
+    ("maps", "expected"),
+    [
+        ([(0, 900_000), (0, 1_800_000)], [5, 15]),
+        ([(0, 2**33 - 90_000), (0, 810_000)], [5, 15]),
+        ([(4, 0), (2, 900_000)], [1, 13]),
+        ([(9, 1_710_000), (0, 1_800_000)], [5, 15]),
+    ],
+)
+def test_timestamp_map_is_applied(maps, expected, separator):
+    content = separator.join(
+        f"WEBVTT\nX-TIMESTAMP-MAP=MPEGTS:{media},LOCAL:00:00:0{local}.000\n\n"
+        "00:05.000 --> 00:06.000\nyes"
+        for local, media in maps
+    )
+    cues = parse_subrip_or_webvtt(content)
+    assert [(cue.start, cue.text) for cue in cues] == [(start, "yes") for start in expected]
+
+
+ENGLISH_AND_SPANISH = [
+    ("the river is high this year", "el río está alto este año"),
+    ("the bridge is closed to cars", "el puente está cerrado a los coches"),
+    ("we walk to the market", "vamos a pie al mercado"),
+    ("the bread is still warm", "el pan todavía está caliente"),
+    ("we sell it to the neighbours", "lo vendemos a los vecinos"),
+]
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [("你好", "Hello"), ("我们用 BERT", "We use\nBERT"), ("BERT。", "BERT.")],
+        [("Привет", "Hello")],
+        [("おはよう", "早上好"), ("元気ですか", "你好吗")],
+        ENGLISH_AND_SPANISH,
+    ],
+)
+def test_bilingual_cues_require_subtitle_line(pairs, tmp_path):
+    content = format_srt(*map("\n".join, pairs))
+    with pytest.raises(DataError, match=r"line 2: .* --subtitle-line 1 or 2"):
+        import_transcript(tmp_path, "talk.srt", content)
+    for value, lines in [("1", slice(1)), ("2", slice(1, 2)), ("all", slice(2))]:
+        rows, _ = import_transcript(tmp_path, "talk.srt", content, "--subtitle-line", value)
+        assert [row[3] for row in rows] == [" ".join(p[lines]).replace("\n", " ") for p in pairs]
+
+
+def test_cue_without_the_selected_language_is_dropped():
+    cues = [Cue(0, 1, "你好\nHello"), Cue(1, 2, "再见\nBye"), Cue(2, 3, "注释")]
+    assert [(cue.text, bool(cue.drop_reason)) for cue in extract_speech(cues, "2")] == [
+        ("Hello", False),
+        ("Bye", False),
+        ("注释", True),
+    ]
+
+
+@pytest.mark.parametrize("line_option", [None, "1"])
+def test_wrapped_lines_of_one_language_stay(line_option):
+    lines = [english for english, _ in ENGLISH_AND_SPANISH]
+    pairs = list(pairwise([*lines, "so the day is over", "we go to the house"]))
+    cues = [Cue(2 * index, 2 * index + 1, "\n".join(pair)) for index, pair in enumerate(pairs)]
+    assert [cue.text for cue in extract_speech(cues, line_option)] == list(map(" ".join, pairs))
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [r"Main,,{\fscx50\fscy50}あした", "Main,,明日は"],
+        ["Main,,明日は", r"Main,,{\pos(1,2)\fs20}あした"],
+        ["Small,,あした", "Main,,明日は"],
+        [r"Main,,明日{\fscy50}あした{\r}は"],
+    ],
+)
+def test_half_size_reading_is_removed(events, tmp_path):
+    styles = (
+        "[V4+ Styles]\nFormat: Name, Fontsize, ScaleY\nStyle: Main,40,100\nStyle: Small,20,100\n"
+    )
+    content = styles + ASS_HEADER + "Dialogue: 0,0:00:03.00,0:00:04.00,Small,,はい\n"
+    content += "".join(f"Dialogue: 0,0:00:01.00,0:00:02.00,{event}\n" for event in events)
+    assert [row[3] for row in import_transcript(tmp_path, "talk.ass", content)[0]] == [
+        "明日は",
+        "はい",
+    ]
+
+
+def test_events_with_equal_times_are_one_utterance(tmp_path):
+    content = ASS_HEADER + "".join(
+        f"Dialogue: 0,0:00:01.00,0:00:02.00,Main,,{text}\n" for text in ["Ready?", "Not yet."]
+    )
+    assert import_transcript(tmp_path, "talk.ass", content)[0] == [
+        (1, 2, "talk", "Ready? Not yet.")
+    ]
+
+
+def test_cue_over_the_length_limit_is_rejected(tmp_path):
+    with pytest.raises(DataError, match="line 2: the cue has 400,000 characters; the limit is"):
+        import_transcript(tmp_path, "talk.srt", format_srt("a(b)" * 100_000))

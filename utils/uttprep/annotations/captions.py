@@ -2,12 +2,16 @@
 
 import html
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
-from uttprep.annotations.cues import UNKNOWN_WORD, Cue, get_event_tag, has_words
+from uttprep.annotations.bilingual import select_language
+from uttprep.annotations.cues import Cue, has_words
+from uttprep.annotations.sound_descriptions import remove_descriptions
+from uttprep.annotations.speaker_labels import extract_labels, is_credit
+from uttprep.errors import DataError
 
+MAX_CUE_CHARACTERS = 100_000
 # In seconds. A longer gap between two cues clears the screen.
 _MAX_GAP = 0.1
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,30};)")
@@ -16,48 +20,79 @@ _INLINE_TIMESTAMP = r"<[\d:.]{5,}>"
 _STYLING = re.compile(
     r"<r[tp]\b[^<>]*>(?:[^<]|<(?!/?r))*"
     rf"|\x1b\[[\d;]*m|{_INLINE_TIMESTAMP}|\{{\\[^{{}}]*\}}|\{{/?[ibu]\}}"
-    r"|< */? *(?:[ibuscvp]|em|strong|font|span|lang|ruby|r[tpb])(?:[.\s][^<>]*)?>"
-    r"|[\u200e\u200f\u202a-\u202e♪♫♬♩]",
+    r"|< ?/? ?(?:[ibuscvp]|em|strong|font|span|lang|ruby|r[tpb])(?:\.[^\s<>]*)? ?>"
+    # `a < b and c > d` has no tag.
+    r"|<(?:v|lang|font|span|[ibuscp](?= \w+=))[.\s][^<>]*>",
     re.IGNORECASE,
 )
+_INVISIBLE_OR_NOTE = re.compile("[\u200e\u200f\u202a-\u202e♪♫♬♩]")
+# Converters escape the tags around a line.
+_ESCAPED_TAGS = re.compile(r"^<([ibu])>(\S.*)</\1>$", re.MULTILINE)
+# Strikethrough touches its words, so this is the token that marks a sentence, read aloud.
+_SENTENCE_TOKEN = re.compile(r"(?<!\S)<(/?s)>(?![^\s.,])")
 # Italics mark an off-screen voice, so a repetition in italics is spoken again.
 _ITALICS = re.compile(r"</?i>|\{\\i[01]\}", re.IGNORECASE)
-_LINE_BREAK = re.compile(r"\\[Nn]|<br */?>|(?<=\S) +(?=>>)")
-_SPEAKER_CHANGE = re.compile(r"(?:>>+|[-‐–—](?![\d-]))\s*")
-_LABEL = re.compile(
-    r"(\[[^][]{1,40}\]|[^\W\d_][\w .'’#&-]{0,50}?)"
-    r"(\s?[(\[][^()]{1,60}[)\]]){0,2} ?(?::(?=\s|$)|：)\s*"
-)
-_NUMBERED_SPEAKER = re.compile(r"(?:speaker|spk|person|voice)[ _#-]*\w{1,3}", re.IGNORECASE)
-# Words that introduce a clause with a colon, and are spoken.
-_SPOKEN_LEAD_IN = re.compile(
-    r"(?:note|step|chapter|part|rule|lesson|tip|number|remember|warning|question|answer|example"
-    r"|fact|first|second|third|one|two|three|next|finally|also|so|but|and|look|listen|ps)\b",
-    re.IGNORECASE,
-)
-_BRACKETS = re.compile(r"[\[【]([^][【】]*)[\]】]")
-_PARENTHESES = re.compile(r"[(（]([^()（）]*)[)）]|\*([^*]{1,40})\*")
-_UNTRANSCRIBED = re.compile(
-    r"^[\s_]+$|inaudible|unintelligible|indistinct|crosstalk|foreign|speak(?:s|ing) |^bleep",
-    re.IGNORECASE,
-)
+_LINE_BREAK = re.compile(r"\\[Nn]|<br */?>|(?<=\S) +(?=>>|&gt;&gt;)")
 
 
-def extract_speech(cues: Sequence[Cue]) -> list[Cue]:
-    """Cues without styling, labels, sound descriptions and repetition, in order of time."""
-    cues = _merge_redrawn_cues(sorted(cues, key=lambda cue: cue.start))
-    cues = _remove_rolled_lines(cues)
-    cues = [cue._replace(text=_remove_descriptions(cue.text)) for cue in _extract_labels(cues)]
-    return _clip_display_times([cue for cue in cues if has_words(cue.text)])
+def extract_speech(
+    cues: Sequence[Cue], line_option: str | None = None, *, may_roll: bool = True
+) -> list[Cue]:
+    """Cues without styling, labels, sound descriptions and repetition, in order of time.
+
+    `line_option` selects one language of bilingual cues. Without `may_roll`, words that a cue
+    repeats from the previous one were spoken again.
+    """
+    dropped = [remove_styling(cue) for cue in cues if cue.drop_reason]
+    cues = _merge_redrawn_cues(
+        sorted((cue for cue in cues if not cue.drop_reason), key=lambda cue: cue.start)
+    )
+    if sum(credits := list(map(is_credit, cues))) <= 4:  # More are a speaker such as `Translator`.
+        cues = [
+            cue._replace(drop_reason="it credits the subtitles' authors") if is_marked else cue
+            for cue, is_marked in zip(cues, credits, strict=True)
+        ]
+        dropped += [cue for cue in cues if cue.drop_reason]
+    cues = _merge_simultaneous_cues([cue for cue in cues if not cue.drop_reason])
+    cues = select_language(cues, line_option)
+    dropped += [cue for cue in cues if cue.drop_reason]
+    cues = [cue for cue in cues if not cue.drop_reason]
+    cues = _remove_rolled_lines(cues) if may_roll else cues
+    cues = [cue for cue in remove_descriptions(list(extract_labels(cues))) if has_words(cue.text)]
+    dropped = [cue._replace(text=" ".join(cue.text.split())) for cue in dropped]
+    cues = [*_clip_display_times(cues), *(cue for cue in dropped if has_words(cue.text))]
+    return sorted(cues, key=lambda cue: cue.start)
 
 
 def remove_styling(cue: Cue) -> Cue:
     """`cue` without tags and entities. A voice tag becomes its speaker."""
-    text = _ENTITY.sub(lambda match: html.unescape(f"&{match[1]}"), cue.text)
-    voices = {" ".join((name or style[1:]).split()) for style, name in _VOICE_TAG.findall(text)}
-    text = _LINE_BREAK.sub("\n", _STYLING.sub("", text.replace("</v>", " "))).replace("\\h", " ")
-    text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
-    return cue._replace(text=text, speaker=voices.pop() if len(voices) == 1 else cue.speaker)
+    if len(cue.text) > MAX_CUE_CHARACTERS:
+        raise DataError(
+            f"{cue.location}: the cue has {len(cue.text):,} characters; the limit is "
+            f"{MAX_CUE_CHARACTERS:,}"
+        )
+    if tags := list(_VOICE_TAG.finditer(cue.text)):
+        voices = [" ".join(html.unescape(tag[2] or (tag[1] or "")[1:]).split()) for tag in tags]
+        before = _STYLING.sub("", cue.text[: tags[0].start()])
+        is_single = len(set(voices)) == 1 and not has_words(
+            re.sub(r"[\[(].{0,60}[\])]", "", before)
+        )
+        cue = cue._replace(speaker=voices[0] if is_single else "", voice=voices[-1])
+    text = _SENTENCE_TOKEN.sub(r"\1", cue.text).replace("</v>", " ")
+    text = _LINE_BREAK.sub("\n", _STYLING.sub("", text)).replace("\\h", " ")
+    text = _ENTITY.sub(lambda match: html.unescape(f"&{match[1]}"), text)
+    lines = _ESCAPED_TAGS.sub(r"\2", _INVISIBLE_OR_NOTE.sub("", text)).split("\n")
+    return cue._replace(text="\n".join(" ".join(line.split()) for line in lines))
+
+
+def _merge_simultaneous_cues(cues: Sequence[Cue]) -> list[Cue]:
+    """Cues with the same times and speaker are the lines of one caption."""
+    groups: dict[tuple[float, float, str], list[Cue]] = {}
+    for cue in cues:
+        groups.setdefault((cue.start, cue.end, cue.speaker), []).append(cue)
+    return [
+        group[0]._replace(text="\n".join(cue.text for cue in group)) for group in groups.values()
+    ]
 
 
 def _merge_redrawn_cues(cues: Sequence[Cue]) -> list[Cue]:
@@ -109,76 +144,6 @@ def _remove_rolled_lines(cues: list[Cue]) -> list[Cue]:
         elif count:
             result[-1] = result[-1]._replace(end=max(result[-1].end, cue.end))
     return result
-
-
-def _split_label(line: str) -> tuple[bool, str, str]:
-    """Whether `line` marks a change of speaker, its possible label, and what follows the mark."""
-    change = _SPEAKER_CHANGE.match(line)
-    line = line[change.end() :] if change else line
-    match = _LABEL.match(line)
-    return bool(change), match[1] if match and len(match[1].split()) <= 6 else "", line
-
-
-def _find_labels(cues: Sequence[Cue]) -> set[str]:
-    """The prefixes of the form `NAME:` that are speaker labels, judged over the whole file."""
-    rows = [_split_label(line) for cue in cues for line in cue.text.split("\n")]
-    rows = [row for row in rows if row[2]]
-    counts = Counter(label for _, label, _ in rows if label)
-    is_labelled = 2 * counts.total() > len(cues) > 1
-    has_lower_case = not all(line.isupper() for _, _, line in rows)
-    labels, plausible = set[str](), set[str]()
-    for index, (is_change, label, line) in enumerate(rows):
-        if label.startswith("[") or _NUMBERED_SPEAKER.fullmatch(label):
-            labels.add(label)
-        if not label or _SPOKEN_LEAD_IN.match(label):
-            continue
-        words, rest = label.split(), _LABEL.sub("", line, 1)
-        is_name = not (words[0].islower() or words[-1].islower())
-        if is_labelled and len(words) <= 4 and (is_name or counts[label] > 1):
-            labels.add(label)
-        elif is_name and label.lower() != label:
-            if is_change or counts[label] > 1 or (label.isupper() and has_lower_case):
-                labels.add(label)
-            elif not rest[:1].islower():
-                (plausible if index else labels).add(label)
-    return labels | plausible if labels else labels
-
-
-def _extract_labels(cues: Sequence[Cue]) -> Iterator[Cue]:
-    """A label holds until the next change of speaker. A cue with two speakers gets none."""
-    labels, current = _find_labels(cues), ""
-    for cue in cues:
-        speakers, lines = set(), []
-        for line in filter(None, cue.text.split("\n")):
-            is_change, label, line = _split_label(line)
-            if label in labels:
-                current, line = label.strip("[]"), _LABEL.sub("", line, 1)
-            elif is_change:
-                current = ""
-            if line:
-                speakers.add(current)
-                lines.append(line)
-        speaker = cue.speaker or (speakers.pop() if len(speakers) == 1 else "")
-        yield cue._replace(text=" ".join(lines), speaker=speaker)
-
-
-def _remove_descriptions(text: str) -> str:
-    """`[door slams]` is never spoken; parentheses are, inside a sentence or around one."""
-
-    def replace_parentheses(match: re.Match[str]) -> str:
-        content = (match[1] or match[2] or "").strip()
-        before, after = match.string[: match.start()].rstrip(), match.string[match.end() :].lstrip()
-        if _UNTRANSCRIBED.search(content):
-            return f" {UNKNOWN_WORD} "
-        is_outside_sentence = before[-1:] in '.!?…。！？)）"' and not after[:1].islower()
-        is_event = len(content.split()) <= 2 and any(map(get_event_tag, content.split()))
-        is_description = is_event or (is_outside_sentence and content[-1:] not in ".!?…。！？")
-        return " " if is_description else match[0]
-
-    text = _BRACKETS.sub(
-        lambda m: f" {UNKNOWN_WORD} " if _UNTRANSCRIBED.search(m[1]) else " ", text
-    )
-    return " ".join(_PARENTHESES.sub(replace_parentheses, text).split())
 
 
 def _clip_display_times(cues: list[Cue]) -> list[Cue]:

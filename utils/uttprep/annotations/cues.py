@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 NO_TIME = -1.0
 UNKNOWN_WORD = "<unk>"
+# For character classes.
+HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002ffff々〆"
+KANA = "ぁ-ゖゝゞァ-ヺーｦ-ﾟ"
 _EVENT_TAGS = {
     "[laughter]": "laugh.*|giggl.*|chuckl.*|rires?|rir|risas?|lach.*",
     "[cough]": "cough.*|toux|tx",
@@ -23,6 +26,8 @@ class Cue(NamedTuple):
     language: str = ""
     drop_reason: str = ""
     """Why it is not usable as an utterance, although it has words."""
+    voice: str = ""
+    """The name in its last WebVTT voice tag, which holds for the following cues."""
 
 
 def parse_clock_time(text: str) -> float:
@@ -35,6 +40,17 @@ def get_event_tag(description: str) -> str:
     """The token for a common audible event; empty for a pause, a gesture or a comment."""
     tags = (tag for tag, names in _EVENT_TAGS.items() if re.fullmatch(names, description.lower()))
     return next(tags, "")
+
+
+def count_words(text: str) -> int:
+    """An estimate: a script without spaces has about two characters in a word."""
+    spaced, character_count = re.subn(f"[{HAN}{KANA}\u0e00-\u0eff]", " ", text)
+    return len(spaced.split()) + (character_count + 1) // 2
+
+
+def ends_sentence(text: str) -> bool:
+    """True for empty text too, after which a sentence may start."""
+    return text.rstrip("\"'”’»」』)）] ")[-1:] in ".!?…。！？؟।"
 
 
 def has_words(text: str) -> bool:

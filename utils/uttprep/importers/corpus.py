@@ -45,6 +45,8 @@ class Utterance(NamedTuple):
     """Counted from 0."""
     recording: str = ""
     """Defaults to the stem of `audio`. Two names for one file give two lines of wav.scp."""
+    cue_index: int | None = None
+    """Only if `span` is approximate: its position in its file by time, counting dropped cues."""
 
     def as_skipped(self, reason: str) -> SkippedUtterance:
         return SkippedUtterance(self.name, self.speaker, f"{self.location}: {reason}")

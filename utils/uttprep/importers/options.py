@@ -65,6 +65,10 @@ class FolderOptions(CorpusOptions):
         "the name or number of the tier to read; repeat the option, or use *, for several",
         Syntax("NAME"),
     ] = None
+    subtitle_line: Annotated[
+        Literal["1", "2", "all"] | None,
+        "the spoken language of bilingual subtitles: 1 is the upper line, 2 the lower",
+    ] = None
     speaker_from: Annotated[
         Literal["folder", "top-folder", "tier", "none"],
         "the source of speaker names in a corpus directory",

@@ -33,6 +33,10 @@ class TranscriptFormat(NamedTuple):
     """The audio paths that a file names, for use if its stem matches no audio."""
     read_time_offset: Callable[[str, str, ImportOptions], float] | None = None
     """Takes the paths of the transcript and its audio; returns the seconds to add to its times."""
+    has_approximate_times: bool = False
+    """Whether its times come from a display or a recognizer, and not from the speech."""
+    matches_content: Callable[[str], bool] | None = None
+    """Takes a path. For extensions that other kinds of file share, such as .json."""
 
 
 class TableFormat(NamedTuple):
@@ -53,7 +57,9 @@ def get_formats[Format](kind: type[Format]) -> list[Format]:
 
 
 def get_extensions(kind: type[TranscriptFormat | TableFormat]) -> tuple[str, ...]:
+    """Those that identify a format without a look at the content."""
     definitions: list[TranscriptFormat | TableFormat] = get_formats(kind)
+    definitions = [each for each in definitions if not getattr(each, "matches_content", None)]
     return tuple(extension for each in definitions for extension in each.extensions)
 
 

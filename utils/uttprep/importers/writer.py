@@ -124,6 +124,15 @@ def _write_tables(corpus: Corpus, recordings: RecordingIds, output: StageOutput)
         )
     if any(utterance.channel is not None for utterance in corpus.utterances):
         formatters["utt2channel"] = lambda _, u: str(u.channel)
+    if cues := [utterance for utterance in corpus.utterances if utterance.cue_index is not None]:
+        output.write_table(
+            "reco2timing", {recordings[u.audio, u.recording]: "approximate" for u in cues}
+        )
+        rows_with_ids = assign_ids(corpus, recordings)
+        output.write_table(
+            "utt2cue",
+            ((id_, str(u.cue_index)) for id_, _, u in rows_with_ids if u.cue_index is not None),
+        )
     if corpus.names_are_ids:
         formatters[ORIGINAL_IDS_FILENAME] = lambda _, u: normalize_whitespace(u.name)
 

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from uttprep.annotations.cues import Cue
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.importers import tiers
@@ -30,6 +31,7 @@ from uttprep.importers.registry import (
     TranscriptFormat,
     find_format,
     get_extensions,
+    get_formats,
 )
 from uttprep.importers.transcripts import ENCODING_REMEDY
 
@@ -37,6 +39,7 @@ log = logging.getLogger(__name__)
 
 _MAX_TIER_MESSAGES = 5
 _MAX_CUE_OVERRUN_SECONDS = 3.0
+_WHISPER_WINDOW_SECONDS = 30.0
 # Files that commonly accompany audio, and contain no transcript.
 _SIDECAR_EXTENSIONS = (
     *(".jpg", ".jpeg", ".png", ".webp", ".gif", ".svg", ".npy", ".npz", ".pt", ".pkl", ".mat"),
@@ -60,14 +63,16 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
     """If SRC is one audio or transcript file, the corpus is that file and its counterpart."""
     if source.is_file and not is_recording_file(source.path):
         return None
-    extensions = get_extensions(TranscriptFormat)
-    if suffix := (options.transcript_ext or "").lower().lstrip("*"):
-        extensions = () if suffix == "none" else (f".{suffix}" if suffix[0].isalnum() else suffix,)
     root, files = source.root, source.files
     if source.is_file:
         files = sorted(name for name in os.listdir(root) if name[0] != ".")
     audio = filter_by_extension(files, AUDIO_EXTENSIONS)
-    transcripts = filter_by_extension(files, extensions)
+    extensions: tuple[str, ...]
+    if suffix := (options.transcript_ext or "").lower().lstrip("*"):
+        extensions = () if suffix == "none" else (f".{suffix}" if suffix[0].isalnum() else suffix,)
+        transcripts = filter_by_extension(files, extensions)
+    else:
+        transcripts, extensions = find_transcripts(root, files, audio)
     if not audio:
         raise DataError(f"there is no audio in {root}: no .wav, .flac, .mp3, ... file.")
 
@@ -89,10 +94,33 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
     return ImportPlan([f"{root}/{file}" for file in audio + transcripts], read_corpus)
 
 
+def find_transcripts(
+    root: str, files: Sequence[str], audio: Sequence[str]
+) -> tuple[list[str], tuple[str, ...]]:
+    """The transcript files among `files`, and the extensions by which they are paired."""
+    extensions = get_extensions(TranscriptFormat)
+    transcripts = filter_by_extension(files, extensions)
+    for definition in get_formats(TranscriptFormat):
+        if not (matches_content := definition.matches_content):
+            continue
+        candidates = filter_by_extension(files, definition.extensions)
+        if matching := [file for file in candidates if matches_content(f"{root}/{file}")]:
+            pairs = pair_files(audio, matching, definition.extensions)
+            paired = [file for pair in pairs if pair.audio for file in pair.transcripts]
+            # whisper-timestamped repeats NAME.words.json as subtitles with one word in each cue.
+            stems = {file.removesuffix(".json") for file in paired if file.endswith(".words.json")}
+            transcripts = [file for file in transcripts if file.rpartition(".")[0] not in stems]
+            transcripts, extensions = paired + transcripts, extensions + definition.extensions
+    return transcripts, extensions
+
+
 def is_recording_file(path: str) -> bool:
     """Whether `path` belongs to one recording. A .txt file may be a table instead."""
-    is_transcript = bool(find_format(TranscriptFormat, path)) and path[-4:].lower() != ".txt"
-    return is_transcript or is_audio(path)
+    if (definition := find_format(TranscriptFormat, path)) and definition.matches_content:
+        root, file = os.path.split(os.path.abspath(path))
+        audio = filter_by_extension(os.listdir(root), AUDIO_EXTENSIONS)
+        return bool(find_transcripts(root, [file], audio)[0])
+    return is_audio(path) or (bool(definition) and path[-4:].lower() != ".txt")
 
 
 @contextmanager
@@ -204,11 +232,15 @@ def _read_pair(
         yield Utterance(name, audio, None, pair.audio[0], directory_speaker)
         return
     file, passages = _read_best_transcript(root, pair, options)
-    if file.lower().endswith(SUBTITLE_EXTENSIONS):
-        passages = _clip_final_cues(passages, audio)
-    file_language = get_subtitle_language(file, name)
+    if is_approximate := _has_approximate_times(file):
+        is_whisper = not file.lower().endswith(SUBTITLE_EXTENSIONS)
+        passages = _clip_final_cues(passages, audio, is_whisper)
+        passages.sort(key=lambda passage: (passage.span or (0,))[0])
+    # The name of bilingual subtitles does not say which line has that language.
+    file_language = "" if options.subtitle_line in ("1", "2") else get_subtitle_language(file, name)
     has_several_tiers = len({passage.tier for passage in passages if not passage.drop_reason}) > 1
-    for text, span, tier, speaker, channel, language, gender, drop_reason in passages:
+    for index, passage in enumerate(passages):
+        text, span, tier, speaker, channel, language, gender, drop_reason = passage
         if (
             options.channel_from == "tier"
             and has_several_tiers
@@ -224,24 +256,37 @@ def _read_pair(
                 speaker = f"{directory_speaker or name} {tier}"
         language = language or file_language
         utterance = Utterance(name, audio, text, file, speaker, span, language, gender, channel)
+        if is_approximate:
+            utterance = utterance._replace(cue_index=index)
         yield utterance.as_skipped(drop_reason) if drop_reason else utterance
 
 
-def _clip_final_cues(passages: list[Passage], audio: str) -> list[Passage]:
+def _has_approximate_times(file: str) -> bool:
+    definition = find_format(TranscriptFormat, file)
+    return bool(definition and definition.has_approximate_times)
+
+
+def _clip_final_cues(passages: list[Passage], audio: str, is_whisper: bool) -> list[Passage]:
     """A subtitle stays on screen after its speech, so the last may outlast the audio.
 
-    A larger overrun means that the audio is truncated or another edit, which remains an error.
+    Whisper pads its last window with silence, and may invent words there. Any other overrun means
+    that the audio is truncated or another edit, which remains an error.
     """
-    spans = [passage.span for passage in passages if passage.span and not passage.drop_reason]
-    if not (spans and (info := try_read_audio_info(audio))):
+    if not (info := try_read_audio_info(audio)):
         return passages
-    duration = round(info.seconds, 3)
-    if any(start >= duration or end > duration + _MAX_CUE_OVERRUN_SECONDS for start, end in spans):
-        return passages
-    return [
-        each._replace(span=(each.span[0], min(each.span[1], duration))) if each.span else each
-        for each in passages
-    ]
+    duration, clipped = round(info.seconds, 3), []
+    for passage in passages:
+        if passage.span and not passage.drop_reason:
+            start, end = passage.span
+            if start < duration and end <= duration + _MAX_CUE_OVERRUN_SECONDS:
+                passage = passage._replace(span=(start, min(end, duration)))
+            elif is_whisper and end <= duration + _WHISPER_WINDOW_SECONDS:
+                reason = f"the segment ends at {end:g} s, the audio at {duration:g} s"
+                passage = passage._replace(drop_reason=f"{reason}: {passage.text[:200]}")
+            else:
+                return passages
+        clipped.append(passage)
+    return clipped
 
 
 def _read_best_transcript(
@@ -252,17 +297,35 @@ def _read_best_transcript(
     versions = [(file, _read_transcript(root, file, pair.audio[0], options)) for file in files]
     if len(versions) == 1:
         return versions[0]
-    texts = ("".join(passage.text for passage in passages) for _, passages in versions)
-    if len({re.sub(r"\W+", "", text).casefold() for text in texts}) > 1:
+    texts = {_join_words(passages) for _, passages in versions}
+    if len(texts) > 1 and any(map(_has_approximate_times, files)):
+        from uttprep.annotations.captions import extract_speech
+
+        # Whisper's .txt has the same labels and sound descriptions as its other files.
+        texts = set()
+        for _, passages in versions:
+            lines = passages[0].text.split("\n") if passages and not passages[0].span else []
+            cues = [Cue(2 * index, 2 * index + 1, line) for index, line in enumerate(lines)]
+            texts.add(_join_words(extract_speech(cues) if cues else passages))
+    if len(texts) > 1:
         raise DataError(f"{' and '.join(files)} differ. Select one with --transcript-ext")
-    return max(
-        versions, key=lambda v: (any(p.span for p in v[1]), any(p.tier or p.speaker for p in v[1]))
-    )
+    return max(versions, key=lambda version: _rank_detail(version[1]))
+
+
+def _join_words(passages: Sequence[Passage | Cue]) -> str:
+    return re.sub(r"\W+", "", "".join(passage.text for passage in passages)).casefold()
+
+
+def _rank_detail(passages: Sequence[Passage]) -> tuple[bool, bool, bool]:
+    has_speakers = any(passage.tier or passage.speaker for passage in passages)
+    return any(p.span for p in passages), has_speakers, any(p.language for p in passages)
 
 
 def _read_transcript(root: str, file: str, audio: str, options: ImportOptions) -> list[Passage]:
     transcript_format = find_format(TranscriptFormat, file) or plain_text.FORMAT
-    if transcript_format is plain_text.FORMAT and find_format(TableFormat, file):
+    matches_content = transcript_format.matches_content
+    is_table = transcript_format is plain_text.FORMAT and find_format(TableFormat, file)
+    if is_table or (matches_content and not matches_content(f"{root}/{file}")):
         raise DataError(
             f"{file} is a table, not a transcript. Join such files into one table with an audio "
             "column, and give that as SRC"

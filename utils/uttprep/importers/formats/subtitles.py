@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import combinations
 
-from uttprep.annotations.cues import Cue, has_words
+from uttprep.annotations.cues import Cue
 from uttprep.errors import DataError
 from uttprep.importers.corpus import Passage
 from uttprep.importers.cues import convert_cues
@@ -22,27 +22,28 @@ def read_passages(path: str, options: ImportOptions) -> list[Passage]:
     from uttprep.annotations.captions import extract_speech, remove_styling
     from uttprep.annotations.subtitles import parse_subrip_or_webvtt, parse_substation
 
+    def read_speech(cues: list[Cue]) -> list[Passage]:
+        return convert_cues(extract_speech(cues, options.subtitle_line))
+
     content = read_corpus_text(path, options.encoding)
     if not path.lower().endswith((".ass", ".ssa")):
-        return convert_cues(extract_speech(parse_subrip_or_webvtt(content)))
+        return read_speech(parse_subrip_or_webvtt(content))
     styles: dict[str, list[Cue]] = {}
-    on_screen = []
+    cues = []
     for style, cue in parse_substation(content):
         if not options.tier and _ON_SCREEN_STYLE.search(style):
             cue = cue._replace(
                 drop_reason=f"style {style} is on-screen text, unless --tier selects it"
             )
+        cues.append(cue)
         if not cue.drop_reason:
             styles.setdefault(style, []).append(cue)
-        elif has_words((cue := remove_styling(cue)).text):
-            on_screen.append(cue._replace(text=" ".join(cue.text.split())))
     if options.tier:
-        tiers = [(style, convert_cues(extract_speech(cues))) for style, cues in styles.items()]
-        return [*select_tiers(tiers, options), *convert_cues(on_screen)]
-    _check_single_language({s: list(map(remove_styling, cues)) for s, cues in styles.items()})
-    return convert_cues(
-        [*extract_speech([c for cues in styles.values() for c in cues]), *on_screen]
-    )
+        tiers = [(style, read_speech(style_cues)) for style, style_cues in styles.items()]
+        return [*select_tiers(tiers, options), *read_speech([c for c in cues if c.drop_reason])]
+    if options.subtitle_line != "all":
+        _check_single_language({s: list(map(remove_styling, c)) for s, c in styles.items()})
+    return read_speech(cues)
 
 
 def _check_single_language(styles: dict[str, list[Cue]]) -> None:
@@ -59,8 +60,11 @@ def _check_single_language(styles: dict[str, list[Cue]]) -> None:
         if 2 * count > max(len(styles[first]), len(styles[second])):
             raise DataError(
                 f"styles {first!r} and {second!r} have different words at the same times, so one "
-                "may be a translation. Select the spoken one with --tier"
+                "may be a translation. Select the spoken one with --tier; if both are spoken, add "
+                "--subtitle-line all"
             )
 
 
-FORMAT = TranscriptFormat((".srt", ".vtt", ".ass", ".ssa"), read_passages)
+FORMAT = TranscriptFormat(
+    (".srt", ".vtt", ".ass", ".ssa"), read_passages, has_approximate_times=True
+)

@@ -15,10 +15,10 @@ from uttprep.importers.files import (
     get_audio_stem,
     is_documentation,
 )
-from uttprep.importers.formats.folder import deduplicate_log, is_recording_file
+from uttprep.importers.formats.folder import deduplicate_log, find_transcripts, is_recording_file
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.pairing import get_directory_speakers, pair_files
-from uttprep.importers.registry import CorpusFormat, TableFormat, TranscriptFormat, get_extensions
+from uttprep.importers.registry import CorpusFormat, TableFormat, get_extensions
 from uttprep.importers.table import rows
 from uttprep.importers.table.columns import NO_COLUMN
 from uttprep.importers.table.rows import (
@@ -68,9 +68,10 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
 
 def _find_candidate_tables(source: CorpusSource) -> tuple[list[str], bool]:
     """The files that may list transcripts, and whether any audio has its own transcript file."""
-    extensions = get_extensions(TranscriptFormat)
-    audio, transcripts = source.find_files(AUDIO_EXTENSIONS), source.find_files(extensions)
+    audio = source.find_files(AUDIO_EXTENSIONS)
+    transcripts, extensions = find_transcripts(source.root, source.files, audio)
     tables = source.find_files(get_extensions(TableFormat)) + ["text"] * ("text" in source.files)
+    tables = sorted(set(tables) - set(transcripts))
     if not source.find_files(("/wav.scp",)):
         tables += source.find_files(("/text",))
     if not tables and len(transcripts) > _MAX_TEXT_TABLES and 2 * len(transcripts) > len(audio):
