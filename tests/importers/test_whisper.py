@@ -35,6 +35,7 @@ WHISPER_CPP = {
         ("talk.wav.json", json.dumps(WHISPER_CPP)),
         ("talk.wav.words.json", JSON),
         ("talk.tsv", TSV),
+        ("talk.tsv", "Episode 1\t\t\t\r\n" + TSV.replace("\n", "\tchecked\r\n")),
         ("talk.tsv", "start\tend\ttext\n" + "".join("{}\t{}\t{}\n".format(*s) for s in SEGMENTS)),
     ],
 )

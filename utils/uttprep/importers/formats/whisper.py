@@ -15,13 +15,13 @@ from uttprep.importers.cues import convert_cues
 from uttprep.importers.formats import delimited
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TranscriptFormat
+from uttprep.importers.table.columns import get_role
 from uttprep.importers.transcripts import read_corpus_text
 
 _SEGMENT_LIST = re.compile(rb'"(?:segments|transcription)"\s*:\s*\[\s*[{\]]')
 _AUDIO_VALUE = re.compile(
     rf'"(?!text|word)\w+"\s*:\s*"[^"]*(?:{"|".join(map(re.escape, AUDIO_EXTENSIONS))})"'.encode()
 )
-_HEADER = re.compile(rb"(?im)^\W*(?:(?:start|end|text|speaker)\b[^\w\r\n]*){3,4}\r?$")
 # In JSON, the whole text precedes the segments.
 _JSON_HEAD_BYTES, _TABLE_HEAD_BYTES = 1 << 22, 1 << 12
 # No speech is this fast, so times that would make it so are in seconds.
@@ -65,10 +65,18 @@ def is_whisper_output(path: str) -> bool:
     with open(path, "rb") as file:
         content = file.read(_JSON_HEAD_BYTES if is_json else _TABLE_HEAD_BYTES).replace(b"\0", b"")
     if not is_json:
-        return bool(_HEADER.search(content.replace(b"\r", b"\n")))
+        return any(map(_is_header, content.decode("ascii", "ignore").lower().splitlines()))
     if not (match := _SEGMENT_LIST.search(content)) or _AUDIO_VALUE.search(content):
         return False
     return b'"text"' in content or match[0].endswith(b"]")
+
+
+def _is_header(line: str) -> bool:
+    names, required = (
+        {name.strip('" ') for name in re.split(r"[\t,;|]", line)},
+        {"start", "end", "text"},
+    )
+    return required <= names and not any(get_role(n, {}) for n in names - required - {"speaker"})
 
 
 def read_passages(path: str, options: ImportOptions) -> list[Passage]:
@@ -114,10 +122,14 @@ def _read_json(path: str, options: ImportOptions) -> Iterator[Cue]:
 def _read_table(path: str, options: ImportOptions) -> Iterator[Cue]:
     table, cues = delimited.read_table(path, options), []
     for row in table.read_rows():
+        if row.number < table.header_line:
+            continue
         cells = dict(zip(map(str.lower, table.names), row.cells, strict=False))
         location = f"line {row.number}"
         try:
-            start, end = (float(cells[name].replace(",", ".")) for name in ("start", "end"))
+            start, end = (
+                float("".join(cells[name].split()).replace(",", ".")) for name in ("start", "end")
+            )
             cues.append(Cue(start, end, cells["text"], cells.get("speaker", ""), location))
         except KeyError, ValueError:
             raise DataError(f"{location}: expected START END TEXT, not {row.cells[:3]}") from None
