@@ -85,7 +85,7 @@ def test_detects_transcripts_in_directory(import_files, files):
         ({"wav.scp.txt": "a a.wav\n", "text": "a x\n"}, "Rename it to wav.scp"),
         ({"wav.scp": "a a.wav\n", "Segments.TXT": "u a 0 1\n"}, "Rename it to segments"),
         ({"a.txt": "x", "info.csv": "path,channel\na.wav,1\n"}, "info.csv has times or channels"),
-        ({"a.tsv": "start\tend\ttext\n0\t900\tx\n"}, r"\.tsv files are not supported"),
+        ({"a.tsv": "start\tend\tphone\n0\t900\tx\n"}, r"\.tsv files are not supported"),
         ({"b.txt": "misnamed"}, r"(?s)no transcript for a\.wav.*no audio for b\.txt"),
     ],
 )

@@ -216,4 +216,4 @@ def test_rejects_xml_selected_by_transcript_ext(import_files):
     with pytest.raises(DataError, match=r"a\.exb: the file is XML"):
         import_files({"a.wav": WAV, "a.exb": "<?xml version='1.0'?><a/>"}, "--transcript-ext=.exb")
     with pytest.raises(DataError, match=r"a\.csv is a table"):
-        import_files({"a.csv": "start,end,text\n0,1,x\n"}, "--transcript-ext=.csv")
+        import_files({"a.csv": "start,end,phone\n0,1,x\n"}, "--transcript-ext=.csv")
