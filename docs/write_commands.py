@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from uttprep.cli.main import MODULES, RUN_SH
+from uttprep.cli.main import MODULES, load_command
 from uttprep.cli.parser import format_default
-from uttprep.cli.recipe_parser import create_recipe_parser, create_stage_parsers
-from uttprep.stage.pipeline import read_stage_table
+from uttprep.cli.recipe_parser import create_run_parser
 
 PAGE = Path(__file__).with_name("commands.md")
 HEAD = """# Commands
@@ -34,8 +33,8 @@ def format_section(name, parser):
 
 
 def format_page():
-    parsers = {"run": create_recipe_parser(RUN_SH, read_stage_table())}
-    parsers |= create_stage_parsers([name for name in MODULES if name != "run"])
+    parsers = {"run": create_run_parser()}
+    parsers |= {name: load_command(name).create_parser() for name in MODULES if name != "run"}
     contents = " · ".join(f"[{name}](#{name})" for name in parsers) + "\n"
     return "\n".join([HEAD, contents, *(format_section(*pair) for pair in parsers.items())])
 

@@ -107,7 +107,7 @@ PIPELINE_1 = """{
 
 def test_pipeline_1(tmp_path):
     pipeline = read_pipeline(make_directory(tmp_path, {".run.json": PIPELINE_1}))
-    assert pipeline == ([(4, "align_text", "aligned", "--align")], {"--tier": ["anna", "ben"]})
+    assert pipeline[:2] == ([(4, "align_text", "aligned", "--align")], {"--tier": ["anna", "ben"]})
 
 
 def test_stage_record_2(tmp_path):

@@ -7,7 +7,7 @@ import soundfile
 from bench_text import load_sentences
 from harness import UTTPREP, print_result, run_benchmarks
 
-from uttprep.stage.pipeline import read_stage_table
+from uttprep.stage.pipeline import STANDARD_STAGES
 
 RATE = 16000
 
@@ -34,7 +34,7 @@ def run(bench):
     clip_count = bench.scale_count(1_000_000)
     recipe = [*UTTPREP, "run", "--src", create_corpus(bench, clip_count), "--lang", "eng"]
     recipe += ["--markup", "plain", "--out", bench.scratch / "out"]
-    for stage in read_stage_table():
+    for stage in STANDARD_STAGES.values():
         if not stage.switch:
             stage_range = ["--stage", stage.number, "--stop-stage", stage.number]
             cost = bench.measure_command([*recipe, *stage_range], repeats=1)

@@ -1,12 +1,11 @@
 import pytest
 
 from helpers import ROOT, run_uttprep
-from uttprep.cli.main import MODULES, RUN_SH
+from uttprep.cli.main import MODULES, load_command
 from uttprep.cli.parser import Parser, parse_boolean
-from uttprep.cli.recipe_options import list_settings
-from uttprep.cli.recipe_parser import create_stage_parsers
+from uttprep.cli.recipe_parser import RecipeParser
 from uttprep.errors import UsageError
-from uttprep.stage.pipeline import read_stage_table
+from uttprep.stage.pipeline import STANDARD_STAGES
 
 
 def parse_line(line):
@@ -64,8 +63,8 @@ def test_a_mistyped_command_gets_a_suggestion():
 def test_an_option_name_has_one_meaning_in_all_stages():
     """run.sh forwards an option to every stage that defines it."""
     meanings = {}
-    for parser in create_stage_parsers(stage.command for stage in read_stage_table()).values():
-        for name, action in parser.options.items():
+    for command in STANDARD_STAGES:
+        for name, action in load_command(command).create_parser().options.items():
             meaning = action.metavar, action.default, action.help
             assert meanings.setdefault(name, meaning) == meaning, name
 
@@ -75,8 +74,9 @@ def test_run_forwards_every_value_of_a_repeated_option(tmp_path):
     argv = ["--src", str(tmp_path), "--out", "out", "--lang", "eng", "--config", f"{tmp_path}/conf"]
 
     def list_tiers(*options):
-        settings = list_settings(RUN_SH, [*argv, *options])
-        return [value for key, value in settings if key == "prepare_corpus"]
+        parser = RecipeParser()
+        parser.parse_call([*argv, *options])
+        return parser.create_plan().list_arguments("prepare_corpus")
 
     assert list_tiers() == ["--tier=carl", "--tier=dora"]
     assert list_tiers("--tier", "anna", "--tier", "ben") == ["--tier=anna", "--tier=ben"]

@@ -71,3 +71,72 @@ def test_converted_audio_is_not_taken_for_replaced_audio(out):
     run_uttprep("trim_silence", "--mode", "none", out / "vad", out / "converted")
     run_uttprep("trim_silence", out / "converted", out / "again")
     assert len(load_table(out / "again/wav.scp")) == 4
+
+
+def test_review_survives_a_repeated_first_call_until_it_is_cleared(out, corpus, tmp_path):
+    first_call = ["run", "--src", corpus, "--lang", "eng", "--out", out]
+    corrections = make_directory(tmp_path, {"fixes": "ann-1 It was free.\n"}) / "fixes"
+    run_uttprep("run", "--out", out, "--text-corrections", corrections)
+    run_uttprep(*first_call)
+    text = load_table(out / "final/text")
+    assert text["ann-1"] == "it was free" and "bob-2" not in text
+    run_uttprep(*first_call, "--drop-list", "none")
+    run_uttprep("run", "--out", out, "--text-corrections", "NONE")
+    text = load_table(out / "final/text")
+    assert text["ann-1"] == "it cost five dollars" and "bob-2" in text
+
+
+@pytest.mark.parametrize("has_saved_options", [True, False])
+def test_moved_drop_list_stops_the_run(out, corpus, tmp_path, has_saved_options):
+    if not has_saved_options:
+        (out / ".run.json").unlink()
+    first_call = ["run", "--src", corpus, "--lang", "eng", "--out", out]
+    (tmp_path / "drop").rename(tmp_path / "moved")
+    assert "--drop-list none" in run_uttprep(*first_call, status=1).stderr
+    run_uttprep(*first_call, "--drop-list", tmp_path / "moved")
+    assert "bob-2" not in load_table(out / "final/text")
+
+
+def test_review_of_another_corpus_stops_the_run(out, make_corpus, tmp_path):
+    call = ["run", "--src", make_corpus(tmp_path / "other"), "--lang", "eng", "--out", out]
+    assert f"is a review of {tmp_path}/corpus" in run_uttprep(*call, status=2).stderr
+    run_uttprep(*call, "--drop-list", "none")
+    assert "bob-2" in load_table(out / "final/text")
+
+
+def test_option_of_a_stage_that_will_not_run_stops_the_run(out, corpus, tmp_path):
+    make_directory(tmp_path, {"fixes": "ann-1 It was free.\n", "conf": "case=upper\n"})
+    saved = (out / ".run.json").read_bytes()
+    for options, stage in {
+        "--stage 4 --text-corrections fixes": "2, tokenize_text",
+        "--stage 4 --config conf": "2, tokenize_text",
+        "--stage 4 --pad-end 1": "3, compute_vad",
+        "--stage 5 --segment true": "4, segment_data",
+        "--stage 6 --drop-list none": "5, filter_data_dir",
+        "--stop-stage 3 --min-duration 1": "5, filter_data_dir",
+        "--min-segment-duration 3": "4, segment_data",
+        "--textgrid true": "4, align_text",
+    }.items():
+        process = run_uttprep("run", "--out", out, *options.split(), status=2, cwd=tmp_path)
+        assert f"belongs to stage {stage}" in process.stderr
+    assert (out / ".run.json").read_bytes() == saved
+
+    repeated = ["--src", corpus, "--lang", "eng", "--fs", 8000, "--drop-list", tmp_path / "drop"]
+    run_uttprep("run", "--out", out, "--stage", 6, "--nj", 1, *repeated)
+    make_directory(tmp_path, {"drop": "bob-1\n"})
+    assert "--stage 5" in run_uttprep("run", "--out", out, "--stage", 6, status=2).stderr
+
+
+def test_option_of_a_later_stage_is_saved_in_a_new_out(corpus, tmp_path):
+    out = tmp_path / "out"
+    run_uttprep(
+        "run", "--src", corpus, "--lang", "eng", "--out", out, "--stop-stage=3", "--fs=8000"
+    )
+    run_uttprep("run", "--out", out, "--stage", 4)
+    assert soundfile.info(load_table(out / "final/wav.scp")["ann-1"]).samplerate == 8000
+
+
+def test_detector_option_with_supplied_intervals_stops_the_run(corpus, tmp_path):
+    make_directory(corpus, {"vad.scp": "ann-1 0:1\nann-2 0:1\nbob-1 0:1\nbob-2 0:1\n"})
+    options = ["--src", corpus, "--lang", "eng", "--out", tmp_path / "out", "--pad-end", 1]
+    assert "--pad-end belongs to stage 3" in run_uttprep("run", *options, status=2).stderr

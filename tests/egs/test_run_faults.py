@@ -1,5 +1,6 @@
 """run.sh under a kill, a full disk and a second run."""
 
+import fcntl
 import shutil
 import signal
 import subprocess
@@ -60,10 +61,11 @@ def test_a_rebuild_shows_each_result_old_or_new_and_keeps_a_users_file(kind, cor
         assert read_results(out) == new
 
 
-def start_uttprep(*words):
+def start_uttprep(*words, stdout=None):
     # A background job inherits an ignored SIGINT, which bash cannot trap.
     return subprocess.Popen(
         [sys.executable, "-m", "uttprep", *map(str, words)],
+        stdout=stdout,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
@@ -78,6 +80,23 @@ def test_two_runs_into_one_out_are_serialized(corpus, tmp_path):
     shutil.rmtree(out)
     run_uttprep(*build_argv(corpus, out, *last))
     assert read_results(out) == together
+
+
+def test_two_runs_that_wait_for_the_lock_both_apply(corpus, tmp_path):
+    out, drop_list = tmp_path / "out", make_directory(tmp_path, {"drop": "bob-2\n"}) / "drop"
+    run_uttprep(*build_argv(corpus, out))
+    with (out / ".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        runs = [
+            start_uttprep("run", "--out", out, *options, stdout=subprocess.PIPE)
+            for options in (["--case", "upper"], ["--drop-list", drop_list])
+        ]
+        assert all(b"waiting for its lock" in run.stdout.readline() for run in runs)
+    for run in runs:
+        run.communicate()
+        assert run.returncode == 0
+    text = load_table(out / "final/text")
+    assert text["ann-1"].isupper() and "bob-2" not in text
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from helpers import make_directory, run_uttprep
-from uttprep.stage.pipeline import read_pipeline, read_stage_table, write_pipeline
+from uttprep.stage.pipeline import STANDARD_STAGES, read_pipeline, write_pipeline
 
 HTML_TEXT = "<script>window.ran = 1</script> <img src=x onerror=alert(1)> & <b>more</b>"
 HTML_ID = "eve-\"><i>&amp;'"
@@ -95,5 +95,5 @@ def run_segmentation(directory):
     run_uttprep("segment_data", out / "vad", out / "segmented")
     run_uttprep("trim_silence", out / "segmented", out / "trimmed")
     run_uttprep("filter_data_dir", out / "trimmed", out / "final")
-    write_pipeline(out, read_pipeline(out)._replace(stages=read_stage_table()))
+    write_pipeline(out, read_pipeline(out)._replace(stages=[*STANDARD_STAGES.values()]))
     return out

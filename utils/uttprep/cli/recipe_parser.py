@@ -1,21 +1,35 @@
 """The option parser of run.sh. It takes each stage's options from that stage's own parser."""
 
 import argparse
-import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from uttprep.cli.config import read_config
 from uttprep.cli.main import load_command
 from uttprep.cli.parser import Parser, parse_boolean
-from uttprep.stage.pipeline import PipelineStage
+from uttprep.cli.script import _add_option
+from uttprep.errors import DataError, format_option_name
+from uttprep.jobs.runners import parse_cmd
+from uttprep.options import list_fields
+from uttprep.recipe.options import RecipeOptions
+from uttprep.recipe.plan import RunPlan
+from uttprep.recipe.saved_options import OptionValues
+from uttprep.stage.pipeline import STANDARD_STAGES
 
-type OptionValues = dict[str, list[str]]
-"""The values of each option as typed, by its name with dashes."""
+_DESCRIPTION = """Run the whole recipe: a corpus in, OUT/final and a report out.
 
-# These change a stage into a command that writes no DST.
+A stage whose inputs and options have not changed is skipped. Logs are in OUT/log.
+A call without --src reuses the options saved in OUT, and those that you add.
+
+Example: uttprep run --src corpus --lang eng --out out"""
+# The help lists these first.
+_COMMON_OPTIONS = (
+    *("--src", "--lang", "--out", "--sets", "--fs", "--audio-format", "--align", "--segment"),
+    *("--drop-flags", "--drop-list", "--text-corrections", "--nj"),
+)
+# These change a stage into a command that writes no DST, or run.sh sets them.
 _EXCLUDED_OPTIONS = {"--dry-run", "--restore", "--explain", "--only-long"}
 
 
@@ -27,81 +41,80 @@ class _CollectValue(argparse.Action):
         namespace.values.setdefault(self.option_strings[0], []).append(text)
 
 
-def create_recipe_parser(run_sh: Path, stages: Sequence[PipelineStage]) -> Parser:
+def create_run_parser() -> Parser:
     """A parser with only the options of run.sh itself."""
-    lines = run_sh.read_text("utf-8").splitlines()[1:]
-    header = itertools.takewhile(lambda line: line.startswith("#"), lines)
-    parser = Parser("run", "\n".join(line[2:] for line in header))
+    parser = Parser("run", _DESCRIPTION)
     parser.usage = "%(prog)s --src SRC --lang LANG --out OUT [options]"
-
-    def add_option(name: str, description: str, **keywords: Any) -> None:
-        parser.add_argument(name, action=_CollectValue, help=description, **keywords)
-
-    add_option("--src", "a corpus directory, a table or a data directory")
-    add_option("--out", "the output directory")
-    add_option("--stage", "the first stage to run", type=int, default=0, metavar="N")
-    last_number = stages[-1].number
-    add_option("--stop-stage", "the last stage to run", type=int, default=last_number, metavar="N")
-    add_option(
-        "--config",
-        "a file of options, one name=value per line; the command line overrides it",
-        metavar="FILE",
-    )
-    add_option(
-        "--sets",
-        "prepare several sets, each into OUT/NAME, from SRC/NAME, SRC/NAME.tsv or SRC/PATH",
-        metavar='"NAME[=PATH] ..."',
-    )
-    add_option(
-        "--test-sets",
-        "sets that are not cut or filtered, besides those with the word test or eval in their name",
-        metavar='"NAME ..."',
-    )
-    for name, description in {
-        "--align": "check each transcript against its audio (align_text, in stage 4)",
-        "--segment": "cut long utterances and join short ones (segment_data, in stage 4)",
-        "--trim-test-sets": "segment and trim test sets too; by default they are only converted",
-    }.items():
-        add_option(name, description, type=parse_boolean, default=False)
+    for field in list_fields(RecipeOptions):
+        _add_option(parser, field)
     return parser
 
 
-def create_stage_parsers(commands: Iterable[str]) -> dict[str, Parser]:
-    return {command: load_command(command).create_parser() for command in commands}
+class RecipeParser(Parser):
+    """Collects the options of run.sh and of its stages as text."""
 
+    def __init__(self) -> None:
+        own_parser = create_run_parser()
+        super().__init__("run", own_parser.description)
+        self.usage = own_parser.usage
+        self._stage_parsers = {name: load_command(name).create_parser() for name in STANDARD_STAGES}
+        sections = {"options of the recipe": own_parser}
+        for command, (number, _, directory, _) in STANDARD_STAGES.items():
+            title = f"stage {number}, {command}, writes OUT/{directory or 'report.html'}"
+            sections[title] = self._stage_parsers[command]
+        counts = Counter(name for parser in sections.values() for name in parser.options)
+        common, shared = "most used options", "options of several stages"
+        titles = [common, *list(sections)[:1], shared, *list(sections)[1:]]
+        groups = {title: self.add_argument_group(title) for title in titles}
+        rows = {
+            name: (shared if counts[name] > 1 else title, action)
+            for title, parser in sections.items()
+            for name, action in parser.options.items()
+            if name not in _EXCLUDED_OPTIONS
+        }
+        rows = {name: (common, rows.pop(name)[1]) for name in _COMMON_OPTIONS} | rows
+        self.repeatable_names.update(*(parser.repeatable_names for parser in sections.values()))
+        for name, (title, action) in rows.items():
+            is_parsed = action.type is parse_boolean or name in own_parser.options
+            collector = groups[title].add_argument(
+                name,
+                action=_CollectValue,
+                type=(action.type if is_parsed else None) or str,
+                default=action.default,
+                metavar=action.metavar,
+                help=action.help,
+            )
+            self.arguments.append(collector)
 
-def add_forwarded_options(
-    parser: Parser, stages: Sequence[PipelineStage], stage_parsers: dict[str, Parser]
-) -> None:
-    use_counts = Counter(name for each in stage_parsers.values() for name in each.options)
-    shared_group = parser.add_argument_group("options of several stages")
-    for stage in stages:
-        parser.repeatable_names |= stage_parsers[stage.command].repeatable_names
-        own_group = parser.add_argument_group(f"stage {stage.number}, {stage.command}")
-        for name, action in stage_parsers[stage.command].options.items():
-            if name not in _EXCLUDED_OPTIONS and name not in parser.options:
-                forwarded = (shared_group if use_counts[name] > 1 else own_group).add_argument(
-                    name,
-                    action=_CollectValue,
-                    type=parse_boolean if action.type is parse_boolean else str,
-                    metavar=action.metavar,
-                    help=action.help,
-                )
-                parser.arguments.append(forwarded)
+    def parse_call(self, argv: Sequence[str]) -> Path:
+        """Read the command line and its config files, and return OUT."""
+        self._command_line = self._collect_values(argv)
+        self._config: OptionValues = {}
+        for path in self._command_line.pop("--config", []):
+            words = read_config(path, self.options.keys() - {"--config"}, self.repeatable_names)
+            self._config |= self._collect_values(words)
+        if not (out := (self._config | self._command_line).get("--out", [""])[-1]):
+            self.error("--out is required")
+        return Path(out)
 
+    def create_plan(self) -> RunPlan:
+        """Rejects invalid options now, and not after the stages that precede theirs."""
+        option_names = {name: parser.options for name, parser in self._stage_parsers.items()}
+        plan = RunPlan(self._command_line, self._config, self.options, option_names)
+        for stage in filter(plan.will_run, plan.stages):
+            parser = self._stage_parsers[stage.command]
+            parser.prog = self.prog
+            argv = [*plan.list_arguments(stage.command), *["-"] * len(parser.operands)]
+            for name, value in vars(parser.parse_arguments(argv)).items():
+                if isinstance(value, Path) and not value.is_file():
+                    raise DataError(f"{format_option_name(name)} {value}: no such file.")
+                if name == "cmd":
+                    parse_cmd(value)
+        plan.check_options_apply()
+        return plan
 
-def parse_recipe_options(parser: Parser, argv: Sequence[str]) -> OptionValues:
-    """An option on the command line replaces all of its values in config files."""
-    values: OptionValues = {}
-    command_line = _collect_values(parser, argv)
-    for path in command_line.pop("--config", []):
-        words = read_config(path, parser.options.keys() - {"--config"}, parser.repeatable_names)
-        values |= _collect_values(parser, words)
-    return values | command_line
-
-
-def _collect_values(parser: Parser, argv: Sequence[str]) -> OptionValues:
-    values: OptionValues = {}
-    parser.set_defaults(values=values)
-    parser.parse_arguments(argv)
-    return values
+    def _collect_values(self, argv: Sequence[str]) -> OptionValues:
+        values: OptionValues = {}
+        self.set_defaults(values=values)
+        self.parse_arguments(argv)
+        return values

@@ -12,6 +12,7 @@ from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.stage.fingerprint import stat_entry
+from uttprep.stage.pipeline import STANDARD_STAGES
 
 _STAMPS_PATH = f"{METADATA_DIRECTORY}/audio_stamps"
 _HEADER = "uttprep-audio-stamps 1\n"
@@ -53,9 +54,7 @@ def check_audio_stamps(source: DataDir, stamps: list[str]) -> None:
     # A missing file has no stamp, and the stage reports it as missing.
     keys = {line.partition(" ")[0] for line in different if not line.endswith(" \n")}
     if changed := sorted(keys & recorded_keys):
-        from uttprep.stage.pipeline import read_stage_table
-
-        number = next(each.number for each in read_stage_table() if each.command == "compute_vad")
+        number = STANDARD_STAGES["compute_vad"].number
         raise DataError(
             f"the audio of {format_count(len(changed), 'recording')} changed after "
             f"{source.path / 'vad.scp'} was computed:\n{format_truncated_list(changed)}\n"

@@ -1,17 +1,14 @@
-"""The stage order and the options of a run, which run.sh stores in OUT."""
+"""The stages and the options of a run, which run.sh records in OUT."""
 
 import json
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 from uttprep.errors import DataError
 from uttprep.filesystem.atomic import write_atomically
 
-RUN_SH = Path(__file__).parent.parent / "run.sh"
 PIPELINE_FILENAME = ".run.json"
 FORMAT_VERSION = 1
-_STAGE_ROW = re.compile(r'^  "(\d) +(\w+) *(\w*) *(--[\w-]+)?"$', re.MULTILINE)
 
 
 class PipelineStage(NamedTuple):
@@ -21,38 +18,52 @@ class PipelineStage(NamedTuple):
     directory: str
     """Its name in the directory of a set; empty for a stage that writes no data directory."""
     switch: str = ""
-    """The option that enables an optional stage."""
+    """The options that enable an optional stage, separated by spaces."""
+
+
+# What must be known of run.sh before its blocks run: whose options it takes, and in which stage.
+STANDARD_STAGES = {
+    stage.command: stage
+    for stage in [
+        PipelineStage(0, "prepare_corpus", "raw"),
+        PipelineStage(1, "fix_data_dir", "clean"),
+        PipelineStage(2, "tokenize_text", "tokenized"),
+        PipelineStage(3, "compute_vad", "vad"),
+        PipelineStage(4, "align_text", "aligned", "--align --segment"),
+        PipelineStage(4, "segment_data", "segmented", "--segment"),
+        PipelineStage(4, "trim_silence", "trimmed"),
+        PipelineStage(5, "filter_data_dir", "final"),
+        PipelineStage(6, "make_report", ""),
+    ]
+}
 
 
 class Pipeline(NamedTuple):
     stages: list[PipelineStage]
-    """The enabled stages, in order."""
+    """In order. Each reads the directory of the last stage before it that has one."""
     options: dict[str, list[str]]
     """The values given for each option of `run`, by its name with dashes, such as `--src`."""
-
-
-def read_stage_table(run_sh: Path = RUN_SH) -> list[PipelineStage]:
-    """All stages that `run_sh` defines, optional ones included."""
-    rows = _STAGE_ROW.findall(run_sh.read_text("utf-8"))
-    return [PipelineStage(int(number), *fields) for number, *fields in rows]
+    script: str = ""
+    """The path of the user's own run.sh; empty for the one in the package."""
 
 
 def read_pipeline(output_directory: Path) -> Pipeline:
-    """The pipeline of OUT. Where none is stored: the required stages of run.sh, and no options."""
+    """The pipeline of OUT. Where none is stored: the required standard stages, and no options."""
     path = output_directory / PIPELINE_FILENAME
     if not path.is_file():
-        return Pipeline([stage for stage in read_stage_table() if not stage.switch], {})
+        return Pipeline([stage for stage in STANDARD_STAGES.values() if not stage.switch], {})
     try:
         fields = json.loads(path.read_bytes())
         if (version := fields["format_version"]) != FORMAT_VERSION:
             raise DataError(f"{path} has format version {version}. Upgrade uttprep to read it.")
-        return Pipeline([PipelineStage(**stage) for stage in fields["stages"]], fields["options"])
+        stages = [PipelineStage(**stage) for stage in fields["stages"]]
+        return Pipeline(stages, fields["options"], fields.get("script", ""))
     except json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError:
         raise DataError(f"{path} is corrupt. Delete it, and run again with --src.") from None
 
 
 def write_pipeline(output_directory: Path, pipeline: Pipeline) -> None:
     stages = [stage._asdict() for stage in pipeline.stages]
-    fields = {"format_version": FORMAT_VERSION, "stages": stages, "options": pipeline.options}
+    fields = {"format_version": FORMAT_VERSION, **pipeline._asdict(), "stages": stages}
     with write_atomically(output_directory / PIPELINE_FILENAME) as temporary_path:
         temporary_path.write_text(json.dumps(fields, indent=1) + "\n")

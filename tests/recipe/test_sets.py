@@ -1,6 +1,6 @@
 import pytest
 
-from uttprep.cli.corpus_sets import is_test_set_name
+from uttprep.recipe.sets import is_test_set_name
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
-"""The sets of a run: the source, the output directory and the role of each."""
+"""The sets of a run: the source and output directory of each, and what each stage does to it."""
 
+import logging
 import os
 import re
 import shlex
@@ -10,7 +11,10 @@ from typing import NamedTuple
 from uttprep.errors import UsageError
 from uttprep.importers.files import CorpusSource, find_split
 
+log = logging.getLogger(__name__)
+
 _TEST_SET_NAME = re.compile(r"(?:dev)?(?:test(?:s|ing)?|eval(?:uation)?)(?:sets?|data)?")
+_AUDIO_COMMANDS = ("compute_vad", "align_text", "segment_data", "trim_silence")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -44,6 +48,33 @@ def check_set_source(plan: SetPlan, stage_directories: Iterable[str]) -> None:
     for name in stage_directories:
         if Path(plan.source).resolve().is_relative_to(Path(plan.directory, name).resolve()):
             raise UsageError(f"the recipe would replace {plan.source}. Choose another --out.")
+
+
+def find_skip_reason(command: str, source: Path, has_vad_option: bool) -> str | None:
+    """Why the data in `source` leaves `command` nothing to do, so that the stage only copies."""
+    names = os.listdir(source) if source.is_dir() else ["text", "wav.scp"]  # The stage reports it.
+    if command in ("tokenize_text", "align_text") and "text" not in names:
+        return "there is no text, so no transcripts to process"
+    if command in _AUDIO_COMMANDS and "wav.scp" not in names:
+        return "there is no wav.scp, so no audio to process"
+    if command == "compute_vad" and ("vad.scp" in names or has_vad_option):
+        return "using the supplied vad.scp, so the detector does not run"
+    return None
+
+
+def adapt_to_test_set(argv: list[str], name: str, may_cut: bool) -> list[str] | None:
+    """The command line for a test set, which is converted but not cut or filtered. None: copy."""
+    command = argv[0]
+    if command == "filter_data_dir":
+        log.info(f"{name} is a test set, so no filter applies")
+        return [command, *(word for word in argv if word.startswith("--force="))]
+    if command == "trim_silence" and not may_cut:
+        log.info(f"{name} is a test set, so its audio is converted but not cut")
+        return [*argv, "--mode=none"]
+    if (command == "segment_data" or "--only-long=true" in argv) and not may_cut:
+        log.info(f"{name} is a test set, so it is not segmented")
+        return None
+    return argv
 
 
 def escape_operand(path: str) -> str:

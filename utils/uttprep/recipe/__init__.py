@@ -1,0 +1,1 @@
+"""The policy of run.sh: saved options, sets, and the record of its stages."""

@@ -1,0 +1,82 @@
+"""The options of a run: those of the call, and those that earlier calls saved in OUT."""
+
+import os
+import re
+import shlex
+from argparse import Action
+from collections.abc import Mapping
+from pathlib import Path
+
+from uttprep.errors import DataError, UsageError, format_option_name
+from uttprep.stage.pipeline import Pipeline, PipelineStage
+from uttprep.stage.record import Record, read_record
+
+type OptionValues = dict[str, list[str]]
+"""The values of each option as typed, by its name with dashes."""
+
+REVIEW_OPTIONS = ("--drop-list", "--text-corrections")
+# These describe one call, and not the result.
+_TRANSIENT_OPTIONS = {"--out", "--stage", "--stop-stage", "--force"}
+
+
+def merge_options(given: OptionValues, saved: OptionValues) -> OptionValues:
+    """`given` over `saved`. A call with --src keeps only the saved review, which `none` clears."""
+    reviews = {name: saved[name] for name in REVIEW_OPTIONS if name in saved and name not in given}
+    old_source, source = saved.get("--src", [""])[-1], given.get("--src", [""])[-1]
+    for name, (*_, path) in reviews.items():
+        if not os.path.isfile(path):
+            raise DataError(
+                f"the saved {name} {path} no longer exists. "
+                f"Give its new path with {name}, or clear it with {name} none."
+            )
+        # Another corpus may use the same ids for other utterances.
+        if source and old_source and os.path.realpath(source) != os.path.realpath(old_source):
+            raise UsageError(
+                f"the saved {name} {path} is a review of {old_source}, not of {source}. "
+                f"Give {name} again to apply it, or clear it with {name} none."
+            )
+    return {
+        name: values
+        for name, values in ((reviews if source else saved) | given).items()
+        if name not in REVIEW_OPTIONS or values[-1].lower() != "none"
+    }
+
+
+def select_saved_options(values: OptionValues, actions: Mapping[str, Action]) -> OptionValues:
+    """Paths become absolute, since a later call may have another working directory."""
+
+    def resolve_value(name: str, value: str) -> str:
+        may_be_path = name in actions and re.search("SRC|FILE|PATH|DIR", str(actions[name].metavar))
+        return os.path.abspath(value) if may_be_path and os.path.exists(value) else value
+
+    return {
+        name: [resolve_value(name, value) for value in values[name]]
+        for name in sorted(values.keys() - _TRANSIENT_OPTIONS)
+    }
+
+
+def read_stage_records(output_directory: Path, stage: PipelineStage) -> list[Record]:
+    """One for each set in which the stage's command ran."""
+    patterns = (stage.directory, f"*/{stage.directory}") if stage.directory else ()
+    paths = sorted(path for pattern in patterns for path in output_directory.glob(pattern))
+    return [each for each in map(read_record, paths) if each and each.command == stage.command]
+
+
+def recover_options(
+    output_directory: Path, pipeline: Pipeline, actions: Mapping[str, Action]
+) -> OptionValues:
+    """The options in the records of the stages, for an OUT that has no saved options."""
+    values = {}
+    # A test set's filter ran without options, so the options of all sets are merged.
+    for stage in pipeline.stages[1:]:
+        for record in read_stage_records(output_directory, stage):
+            for field, value in (record.options | record.paths).items():
+                action = actions.get(name := format_option_name(field))
+                if action and value not in (None, action.default, []):
+                    separator = "," if "," in str(action.metavar) else " "
+                    values[name] = [separator.join(value) if type(value) is list else str(value)]
+    first_name = pipeline.stages[0].directory
+    names = sorted(path.parent.name for path in output_directory.glob(f"*/{first_name}/.uttprep"))
+    if names and not (output_directory / first_name).exists():
+        values["--sets"] = [shlex.join(names)]
+    return values
