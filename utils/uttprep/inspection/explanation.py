@@ -14,6 +14,7 @@ from uttprep.inspection.timeline import Interval, draw_axis, draw_intervals, fin
 from uttprep.inspection.words import is_doubtful
 from uttprep.quality.baseline import read_baseline
 from uttprep.quality.id_resolver import FORMER_ID_TABLES
+from uttprep.stage.pipeline import STANDARD_STAGES
 from uttprep.stage.record import Record
 from uttprep.text.options import TokenizerCache
 from uttprep.vad.scp import load_intervals
@@ -22,7 +23,15 @@ type Rows = Iterator[tuple[str, str]]
 
 _MAX_LISTED_ITEMS = 12
 _LABEL_WIDTH = 15
-_UNWRAPPED_LABELS = ("audio", "now at", "speech", "kept", "kept in", "")  # paths and timelines
+_UNWRAPPED_LABELS = (
+    "audio",
+    "now at",
+    "speech",
+    "kept",
+    "kept in",
+    "added stage",
+    "",
+)  # paths and timelines
 
 
 def format_history(results: SetResults, history: History, terminal_width: int) -> str:
@@ -162,6 +171,9 @@ def _describe_segments(results: SetResults, history: History) -> Rows:
 
 def _describe_result(results: SetResults, history: History) -> Rows:
     last_stage = results.stages[-1]
+    for stage in history.rows:
+        if stage.command not in STANDARD_STAGES:
+            yield "added stage", f"{stage.number}, {stage.command}: {stage.path}"
     if history.segment_ids:
         yield "replaced by", f"{format_count(len(history.segment_ids), 'segment')}, listed above"
         return

@@ -8,7 +8,7 @@ from uttprep.options import File, Options, PathArgument, Syntax
 type SetNames = Annotated[str | Sequence[str] | None, Syntax('"NAME[=PATH] ..."', separator=" ")]
 
 
-class RecipeOptions(Options, kw_only=True):
+class RecipeOptions(Options):
     src: Annotated[PathArgument | None, "a corpus directory, a table or a data directory"] = None
     out: Annotated[PathArgument | None, "the output directory"] = None
     stage: Annotated[int, "the first stage to run", Syntax("N")] = 0

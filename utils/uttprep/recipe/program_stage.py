@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.schema import Aspect, Scope, get_scope_by_name, get_spec
 from uttprep.errors import DataError
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.options import StageOptions
@@ -17,6 +18,8 @@ from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 
 log = logging.getLogger(__name__)
+
+_AUDIO_ASPECTS = Aspect.SPEECH | Aspect.TIMES | Aspect.SAMPLES | Aspect.FORMAT
 
 
 class ProgramOptions(StageOptions):
@@ -39,11 +42,11 @@ def run_program_stage(name: str, argv: list[str], force: bool) -> None:
             if not (original.is_file() and filecmp.cmp(path, original, shallow=False)):
                 _move_output(path, output)
         shutil.rmtree(scratch)
-        _drop_missing_utterances(source, output, name)
+        _reconcile_tables(source, output, name)
 
     run_stage(
         name,
-        ProgramOptions(shlex.join(command), force=force),
+        ProgramOptions(command=shlex.join(command), force=force),
         dst,
         build_output,
         source,
@@ -76,14 +79,27 @@ def _move_output(path: Path, output: StageOutput) -> None:
         path.rename(target)
 
 
-def _drop_missing_utterances(source: DataDir, output: StageOutput, name: str) -> None:
+def _reconcile_tables(source: DataDir, output: StageOutput, name: str) -> None:
+    """Drop the utterances that the program left out, and omit the files that it made stale."""
     written, source_ids = DataDir(output.staging_directory), set(source.utterances)
-    audio_table = "segments" if source.has_file("segments") else "wav.scp"
-    for table in filter(written.has_file, ("utt2spk", "text", audio_table)):
-        ids = written.read_table(table).keys()
-        if table == "utt2spk" and not ids <= source_ids:
-            output.omit_files(source.list_files(), f"{name} wrote other utterance ids")
-            return
-        expected_ids = source.read_table(table).keys() if source.has_file(table) else source_ids
-        for utterance_id in source_ids & (expected_ids - ids):
-            output.drop_utterance(utterance_id, f"removed from {table} by {name}")
+    if written.has_file("utt2spk") and not written.utt2spk.keys() <= source_ids:
+        return output.omit_files(source.list_files(), f"{name} wrote other utterance ids")
+    tables = {
+        table: written.read_table(table)
+        for table in written.list_files()
+        if get_scope_by_name(table) is Scope.UTTERANCE or table == "wav.scp"
+    }
+    is_keyed_by_recording = source.has_file("segments") or "segments" in tables
+    for table, rows in list(tables.items()):
+        old_rows, spec = source.read_table(table) if source.has_file(table) else {}, get_spec(table)
+        if any(old_rows.get(key) != value for key, value in rows.items()):
+            changed = _AUDIO_ASPECTS if table == "wav.scp" else spec.defines
+            output.omit_derived_files(changed, f"{name} changed {table}")
+        if table == "wav.scp" and is_keyed_by_recording:
+            del tables[table]
+        elif spec.is_required:
+            for utterance_id in source_ids & (old_rows.keys() - rows.keys()):
+                output.drop_utterance(utterance_id, f"removed from {table} by {name}")
+    for table, rows in tables.items():
+        output.write_table(table, {key: rows[key] for key in rows if key not in output.dropped})
+    (output.staging_directory / "spk2utt").unlink(missing_ok=True)  # run_stage rebuilds it.

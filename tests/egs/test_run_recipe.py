@@ -1,0 +1,45 @@
+"""`run_recipe`, the Python function that calls run.sh."""
+
+import logging
+
+import pytest
+
+from uttprep import DataError, UsageError
+from uttprep.cli.recipe_parser import RecipeParser
+from uttprep.cli.run_recipe import RunOptions, run_recipe
+from uttprep.errors import format_option_name
+
+
+def test_run_recipe_returns_the_last_directory_of_the_first_set(make_corpus, tmp_path, caplog):
+    for name in ("train", "dev"):
+        make_corpus(tmp_path / name)
+    out = tmp_path / "my out"
+    caplog.set_level(logging.INFO, "uttprep")
+    options = {"sets": ["train", "dev"], "tokenize": False, "fs": None}
+    assert (
+        run_recipe(src=tmp_path, out=out, stop_stage=2, **options).path == out / "train/tokenized"
+    )
+    assert "== Stage 2: tokenize_text" in caplog.messages
+    final = run_recipe(out=out, method="energy", drop_flags=["empty_text", "no_speech"])
+    assert final.path == out / "train/final" and final.text["ann-1"] == "It cost $5."
+
+
+@pytest.mark.parametrize(
+    ("options", "error_type", "cause"),
+    [
+        ({"colour": "blue"}, UsageError, "colour"),
+        ({"pad_end": -1}, UsageError, "--pad-end"),
+        ({"fs": [8000, 16000]}, UsageError, "--fs: expected one value"),
+        ({"out": None}, UsageError, "^--out is required"),
+        ({"src": "nowhere"}, DataError, "^nowhere does not exist"),
+        ({"method": "energy"}, DataError, "bob-1"),
+    ],
+)
+def test_run_recipe_raises_the_cause(corpus, tmp_path, options, error_type, cause):
+    (corpus / "audio/bob-1.flac").unlink()
+    with pytest.raises(error_type, match=cause):
+        run_recipe(**{"src": corpus, "lang": "eng", "out": tmp_path / "out"} | options)
+
+
+def test_run_recipe_has_a_keyword_for_every_option_of_run():
+    assert RecipeParser().options.keys() <= {*map(format_option_name, RunOptions.__struct_fields__)}
