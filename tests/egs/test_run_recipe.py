@@ -16,9 +16,8 @@ def test_run_recipe_returns_the_last_directory_of_the_first_set(make_corpus, tmp
     out = tmp_path / "my out"
     caplog.set_level(logging.INFO, "uttprep")
     options = {"sets": ["train", "dev"], "tokenize": False, "fs": None}
-    assert (
-        run_recipe(src=tmp_path, out=out, stop_stage=2, **options).path == out / "train/tokenized"
-    )
+    tokenized = run_recipe(src=tmp_path, out=out, stop_stage=2, **options)
+    assert tokenized.path == out / "train/tokenized"
     assert "== Stage 2: tokenize_text" in caplog.messages
     final = run_recipe(out=out, method="energy", drop_flags=["empty_text", "no_speech"])
     assert final.path == out / "train/final" and final.text["ann-1"] == "It cost $5."
@@ -31,7 +30,7 @@ def test_run_recipe_returns_the_last_directory_of_the_first_set(make_corpus, tmp
         ({"pad_end": -1}, UsageError, "--pad-end"),
         ({"fs": [8000, 16000]}, UsageError, "--fs: expected one value"),
         ({"out": None}, UsageError, "^--out is required"),
-        ({"src": "nowhere"}, DataError, "^nowhere does not exist"),
+        ({"src": "nowhere"}, DataError, "nowhere does not exist"),
         ({"method": "energy"}, DataError, "bob-1"),
     ],
 )

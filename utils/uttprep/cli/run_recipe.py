@@ -14,15 +14,15 @@ from uttprep.datadir.directory import DataDir
 from uttprep.errors import DataError, UsageError, format_option_name
 from uttprep.importers.options import ImportOptions
 from uttprep.options import list_fields
+from uttprep.quality.options import FilterOptions
 from uttprep.recipe.options import RecipeOptions
 from uttprep.steps.align_text import AlignOptions
 from uttprep.steps.compute_vad import VadOptions
-from uttprep.steps.filter_data_dir import FilterOptions
 from uttprep.steps.fix_data_dir import FixOptions
 from uttprep.steps.make_report import ReportOptions
 from uttprep.steps.segment_data import SegmentOptions
 from uttprep.steps.tokenize_text import TokenizeOptions
-from uttprep.steps.trim_silence import TrimOptions
+from uttprep.trimming.options import TrimOptions
 
 log = logging.getLogger(__name__)
 

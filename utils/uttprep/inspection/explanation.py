@@ -23,15 +23,8 @@ type Rows = Iterator[tuple[str, str]]
 
 _MAX_LISTED_ITEMS = 12
 _LABEL_WIDTH = 15
-_UNWRAPPED_LABELS = (
-    "audio",
-    "now at",
-    "speech",
-    "kept",
-    "kept in",
-    "added stage",
-    "",
-)  # paths and timelines
+# Paths and timelines.
+_UNWRAPPED_LABELS = ("audio", "now at", "speech", "kept", "kept in", "added stage", "")
 
 
 def format_history(results: SetResults, history: History, terminal_width: int) -> str:
