@@ -73,3 +73,12 @@ def test_standard_streams_carry_only_text():
     command = [sys.executable, ROOT / "steps/normalize_text.py", "--lang", "eng", "-", "-"]
     process = subprocess.run(command, input=b"A/B 2\n", capture_output=True, check=True)
     assert (process.stdout, process.stderr) == (b"a b two\n", b"")
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o440, 0o664])
+def test_replaced_output_keeps_its_mode(normalize, tmp_path, mode):
+    (tmp_path / "out").touch()
+    (tmp_path / "out").chmod(mode)
+    normalize("A 2\n", ENGLISH)
+    assert (tmp_path / "out").read_text() == "a two\n"
+    assert (tmp_path / "out").stat().st_mode & 0o777 == mode

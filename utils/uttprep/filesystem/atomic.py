@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -35,11 +35,17 @@ def sync_file_system(directory: Path) -> None:
 
 @contextmanager
 def write_atomically(path: Path) -> Iterator[Path]:
-    """A temporary path to write to, which replaces `path` if the block succeeds."""
+    """A temporary path to write to, which replaces `path` and takes its mode and group."""
     temporary_path = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
+        if previous := path.exists() and path.stat():
+            temporary_path.touch(0o600)
         yield temporary_path
         sync_path(temporary_path)
+        if previous:
+            with suppress(PermissionError):  # FAT has no modes, and the group may be foreign.
+                temporary_path.chmod(previous.st_mode)
+                os.chown(temporary_path, -1, previous.st_gid)
         temporary_path.replace(path)
     finally:
         temporary_path.unlink(missing_ok=True)
