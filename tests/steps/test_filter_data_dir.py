@@ -91,7 +91,7 @@ def test_drop_flags_accepts_custom_flag(src):
         b"# from Monday\na1 sounds like c1\nb2\tclipped\n",
         b'id;why\n"a1";"noise"\n"b2";\n',
         b"a1, b2\n",
-        b"a1 b2\nelsewhere\n",
+        b"a1 b2 # both\n",
     ],
 )
 def test_drop_list_format_variants(src, tmp_path, content):
@@ -100,9 +100,9 @@ def test_drop_list_format_variants(src, tmp_path, content):
     assert list(load_table(dst / "dropped")) == ["a1", "b2"]
 
 
-def test_unknown_listed_id_warns_and_changed_list_invalidates_cache(src, tmp_path):
-    (tmp_path / "list").write_text("a9\n")
-    assert "a9" in run_filter(src, "--drop-list", tmp_path / "list")[1].stderr
+def test_changed_drop_list_invalidates_cache(src, tmp_path):
+    (tmp_path / "list").write_text("a2\n")
+    run_filter(src, "--drop-list", tmp_path / "list")
     (tmp_path / "list").write_text("a1\n")
     assert list(load_table(run_filter(src, "--drop-list", tmp_path / "list")[0] / "dropped")) == [
         "a1"

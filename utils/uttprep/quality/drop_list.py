@@ -1,53 +1,65 @@
 """The file of --drop-list: utterance ids, saved by the report or written by hand."""
 
-import logging
 import re
-from collections.abc import Container
 from pathlib import Path
 
-from uttprep.datadir.directory import DataDir
-from uttprep.errors import format_count, format_truncated_list
+from uttprep.errors import DataError
 from uttprep.filesystem.text import read_text
-from uttprep.quality.id_resolver import IdResolver
+from uttprep.jobs.results import METADATA_DIRECTORY
+from uttprep.quality.id_resolver import IdResolver, Matches
 from uttprep.quality.spreadsheet import ID_HEADERS, read_named_columns
-
-log = logging.getLogger(__name__)
 
 DROP_LIST_REASON = "listed in --drop-list"
 """The reason in `dropped`, from which the report restores the previous selection."""
+APPLIED_LIST_PATH = f"{METADATA_DIRECTORY}/drop_list"
+"""filter_data_dir's copy of the file, for the report."""
 
-_SEPARATORS = re.compile(r"""[\s,;|"'\ufeff]+""")
+_SEPARATORS = re.compile(r"""[\s,;|"']+""")
+_MAX_ID_WORDS = 4
 
 
-def read_drop_list(path: Path, data: DataDir, ids: Container[str]) -> set[str]:
-    """The listed utterances among `ids`.
+def read_drop_list(path: Path, resolver: IdResolver, *, is_strict: bool = True) -> Matches:
+    """The listed utterances of the resolver's set. With `is_strict`, every line must have an id.
 
     A comment or more columns may follow an id, so Kaldi tables and CSV files are accepted.
     A line that contains only ids lists all of them.
     """
-    resolver, listed, unmatched = IdResolver(data, ids), set[str](), []
-    lines = read_text(path).split("\n")
+    listed: Matches = {}
+    unmatched = []
+    lines = read_text(path).replace("\ufeff", "").split("\n")
     rows = read_named_columns(lines, ID_HEADERS)
     stripped = enumerate(map(str.strip, lines), 1)
     for number, line in stripped if rows is None else ((n, cells[0]) for n, cells in rows):
-        if not (cells := list(filter(None, _SEPARATORS.split(line)))):
+        if not (fields := _split_line(line, resolver)):
+            if _SEPARATORS.sub("", lines[number - 1])[:1] not in ("", "#"):
+                unmatched.append((number, lines[number - 1]))
             continue
-        # A former id may contain spaces, and any id may contain a comma or a quote.
-        for fields in [line], line.split(), cells:
-            if first := resolver.resolve_id(fields[0]):
-                others = list(map(resolver.resolve_id, fields[1:]))
-                listed.update(first, *(others if all(others) else ()))
-                break
+        # A speaker or a recording, as in utt2spk and segments, may be a source id too.
+        first, *others = fields
+        others = [field for field in others if not first.startswith(field)]
+        if others and resolver.is_known(others[0]):
+            unknown = [field for field in others if not resolver.is_known(field)]
+            if unknown and is_strict:
+                raise DataError(
+                    f"{path} line {number} lists several ids, but {unknown[0][:100]!r} is no "
+                    "utterance. Write one id on each line, and start a comment with #."
+                )
         else:
-            if not line.startswith("#") and not resolver.is_of_another_set(line.lstrip('"')):
-                unmatched.append(f"line {number}: {line[:100]}")
-    warn_about_unmatched_lines(path, data, unmatched)
+            others = []
+        for name in first, *others:
+            listed |= resolver.resolve_id(name)
+    if is_strict:
+        resolver.raise_if_unmatched(path, unmatched)
     return listed
 
 
-def warn_about_unmatched_lines(path: Path, data: DataDir, lines: list[str]) -> None:
-    if lines:
-        log.warning(
-            f"ignored {format_count(len(lines), 'line')} of {path} whose first field is no "
-            f"utterance of {data.path}:\n{format_truncated_list(lines, 3)}"
-        )
+def _split_line(line: str, resolver: IdResolver) -> list[str]:
+    """The fields of a line that starts with an id, which may contain spaces, commas or quotes."""
+    if resolver.is_known(line):
+        return [line]
+    line = re.split(r"\s#", line, maxsplit=1)[0]
+    words = line.split()
+    candidates = [words, list(filter(None, _SEPARATORS.split(line)))]
+    candidates += [[" ".join(words[:count])] for count in range(2, _MAX_ID_WORDS + 1)]
+    candidates.append([re.split(r"[\t,;|]", line, maxsplit=1)[0].strip('" ')])
+    return next((fields for fields in candidates if fields and resolver.is_known(fields[0])), [])

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +15,7 @@ from uttprep.errors import DataError, format_count, format_option_name, format_t
 from uttprep.quality.analysis import QualityAnalysis
 from uttprep.quality.baseline import write_baseline
 from uttprep.quality.columns import UtteranceColumns
-from uttprep.quality.drop_list import DROP_LIST_REASON, read_drop_list
+from uttprep.quality.drop_list import APPLIED_LIST_PATH, DROP_LIST_REASON, read_drop_list
 from uttprep.quality.durations import fill_missing_durations
 from uttprep.quality.flags import (
     FLAGS_FILENAME,
@@ -24,7 +25,7 @@ from uttprep.quality.flags import (
     format_drop_reason,
     sort_by_severity,
 )
-from uttprep.quality.id_resolver import SOURCE_IDS_FILENAME
+from uttprep.quality.id_resolver import SOURCE_IDS_FILENAME, IdResolver
 from uttprep.quality.options import FilterOptions
 from uttprep.stage.output import StageOutput
 
@@ -47,10 +48,12 @@ def filter_utterances(source: DataDir, output: StageOutput, options: FilterOptio
     output.write_table(FLAGS_FILENAME, kept_flags)
     _set_sizes(columns, output)
     write_baseline(output.staging_directory, analysis.baseline)
+    if options.drop_list:
+        shutil.copyfile(options.drop_list, output.staging_directory / APPLIED_LIST_PATH)
 
     counts = Counter(name for names in flags.values() for name in names)
     details = ", ".join(f"{name} {counts[name]:,}" for name in sort_by_severity(counts))
-    log.info(f"flagged {format_count(len(flags), 'utterance')}{': ' * bool(details)}{details}")
+    log.info(f"flagged {format_count(len(flags), 'utterance')}{details and ': '}{details}")
     check_unmatched_flags(source, set(options.drop_flags or ()) - {*counts, "any"})
     if long_ids := [utt for utt, value in kept_flags.items() if "too_long" in value.split()]:
         is_segmented = source.has_file(SOURCE_IDS_FILENAME)
@@ -96,8 +99,9 @@ def _apply_rules(
 ) -> Iterator[tuple[str, str]]:
     """(utterance, drop reason) pairs, by rule priority. A value equal to a limit passes."""
     if options.drop_list:
-        listed_ids = read_drop_list(Path(options.drop_list), columns.data, set(columns.ids))
-        yield from ((utt, DROP_LIST_REASON) for utt in listed_ids)
+        resolver = IdResolver(columns.data, set(columns.ids))
+        listed = read_drop_list(Path(options.drop_list), resolver)
+        yield from ((utt, DROP_LIST_REASON) for utts in listed.values() for utt in utts)
     if options.drop_empty_text:
         yield from ((utt, "empty text") for utt, names in flags.items() if "empty_text" in names)
     seconds = columns.seconds.round(9)  # 0.3 - 0.1, from `segments`, is slightly under 0.2.

@@ -40,7 +40,7 @@ def select_utterances(summaries: Sequence[SetSummary], requested_ids: Sequence[s
     for summary, set_scores in zip(summaries, scores, strict=True):
         resolver = IdResolver(summary.columns.data, summary.columns.index_by_id)
         for rank, name in enumerate(requested_ids):
-            for utt in set(resolver.resolve_id(name)) - summary.drops.listed_ids:
+            for utt in set().union(*resolver.resolve_id(name).values()) - summary.listed_ids:
                 set_scores[summary.columns.index_by_id[utt]] = 2 * _REQUESTED_SCORE - rank
                 unmatched.pop(name, None)
     all_scores = np.concatenate(scores)
@@ -68,12 +68,12 @@ def select_utterances(summaries: Sequence[SetSummary], requested_ids: Sequence[s
 
 
 def _compute_scores(summary: SetSummary) -> Column:
-    """The sum of flag severities, plus under 1 for the deviation; -1 if --drop-list dropped it."""
+    """The sum of flag severities, plus under 1 for the deviation; -1 if it is in --drop-list."""
     deviations = np.fmax(summary.rate_deviations, summary.mismatches)
     scores: Column = deviations.clip(0, 1e3) / (1 + deviations.clip(0, 1e3))
     index_by_id = summary.columns.index_by_id
     for utt, names in summary.flags.items():
         if utt in index_by_id:
             scores[index_by_id[utt]] += sum(get_flag(name).severity for name in names)
-    scores[[index_by_id[utt] for utt in summary.drops.listed_ids & index_by_id.keys()]] = -1
+    scores[[index_by_id[utt] for utt in summary.listed_ids & index_by_id.keys()]] = -1
     return scores
