@@ -1,95 +1,16 @@
 """The report in real Chromium."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
-from helpers import load_table, make_directory, run_uttprep
+from helpers import make_directory
+from report.pages import find_card, list_checked_ids, list_ids, save_file, type_correction
 from report.runs import (
-    ALIGNMENT,
-    HTML_ID,
     HTML_TEXT,
     TEXTS,
-    make_corpus,
-    run_recipe,
-    run_segmentation,
 )
 from uttprep.steps.make_report import make_report
-
-playwright = pytest.importorskip("playwright.sync_api", reason="the `browser` extra is absent")
-
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=OFFLINE)
-
-
-@pytest.fixture(scope="module")
-def finished_run(browser, tmp_path_factory):
-    directory = tmp_path_factory.mktemp("browser")
-    corpus = make_directory(make_corpus(directory / "corpus"), ALIGNMENT)
-    return run_recipe(corpus, directory / "out")
-
-
-@pytest.fixture
-def open_report(browser):
-    """Opens OUT/report.html. Every test also checks that it logs nothing and stays local."""
-    context, messages, requests = browser.new_context(), [], []
-    context.set_default_timeout(20_000)
-
-    def open_page(out):
-        page = context.new_page()
-        for event in "console", "pageerror", "dialog":
-            page.on(event, lambda message: messages.append(str(message)))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((out / "report.html").as_uri())
-        page.locator("article").first.wait_for()
-        return page
-
-    yield open_page
-    context.close()
-    assert [message for message in messages if "ERR_FILE_NOT_FOUND" not in message] == []
-    assert all(url.startswith(("file:", "data:", "blob:")) for url in requests)
-
-
-@pytest.fixture
-def page(open_report, finished_run, tmp_path):
-    """A copy of the report, apart from its run."""
-    shutil.copyfile(finished_run / "report.html", tmp_path / "report.html")
-    return open_report(tmp_path)
-
-
-def find_card(page, key):
-    return page.get_by_role("article", name=key, exact=True)
-
-
-def list_ids(page, selector="article"):
-    page.locator("#matches", has_text="utterance").wait_for()
-    return page.locator(f"{selector} .heading code").all_inner_texts()
-
-
-def list_checked_ids(page):
-    return sorted(list_ids(page, "article:has(:checked)"))
-
-
-def save_file(page, path):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=f"Save {path.name}").click()
-    download.value.save_as(path)
-    return path
 
 
 def record_playback(page):
@@ -224,42 +145,6 @@ def test_no_overflow_and_focus_is_never_behind_the_bar(page, width):
             >= document.getElementById("bar").getBoundingClientRect().bottom""")
 
 
-def test_drop_list_and_corrections_round_trip(open_report, finished_run, tmp_path):
-    out = run_recipe(finished_run.with_name("corpus"), tmp_path / "out")
-    page = open_report(out)
-    for utt in "ann-4", HTML_ID:
-        find_card(page, utt).get_by_role("checkbox").check()
-    find_card(page, "ann-1").get_by_role("button", name="Correct").click()
-    find_card(page, "ann-1").get_by_role("textbox").fill("The dog sat,\non 3 mats.")
-    drops, corrections = (save_file(page, tmp_path / n) for n in ("drop.txt", "corrections.txt"))
-    run_uttprep("run", "--out", out, "--drop-list", drops, "--text-corrections", corrections)
-    assert load_table(out / "final/dropped").keys() == {"ann-4", HTML_ID}
-    assert load_table(out / "final/text")["ann-1"] == "the dog sat on three mats"
-    assert load_table(out / "final/text.original")["ann-1"] == "The dog sat, on 3 mats."
-
-    page.evaluate("localStorage.clear()")  # The new page must not need it.
-    page.reload()
-    assert list_checked_ids(page) == ["ann-4", HTML_ID]
-    assert find_card(page, "ann-4").locator("audio, .text").count() == 0
-    find_card(page, "ann-4").get_by_role("checkbox").uncheck()
-    find_card(page, "bob-1").get_by_role("checkbox").check()
-    assert save_file(page, drops).read_text("utf-8").split() == ["bob-1", HTML_ID]
-    assert save_file(page, corrections).read_text() == "ann-1 The dog sat, on 3 mats.\n"
-
-
-def test_id_in_two_sets_is_dropped_from_one(open_report, tmp_path):
-    for name in "train", "dev":
-        make_corpus(tmp_path / "corpus" / name, {u: TEXTS[u] for u in ("ann-1", "ann-2")})
-    out = run_recipe(tmp_path / "corpus", tmp_path / "out", "--sets", "train dev")
-    page = open_report(out)
-    find_card(page, "dev/ann-1").get_by_role("checkbox").check()
-    assert list_checked_ids(page) == ["ann-1"]
-    drops = save_file(page, tmp_path / "drop.txt")
-    assert run_uttprep("run", "--out", out, "--stage=5", "--drop-list", drops).stderr == ""
-    assert list(load_table(out / "dev/final/dropped")) == ["ann-1"]
-    assert load_table(out / "train/final/dropped") == {}
-
-
 def test_pages_and_audio_from_the_run_directory(open_report, finished_run, tmp_path):
     audio = tmp_path / "out/a #1%é.wav"
     ids = [f"u{index:03}" for index in range(120)]
@@ -288,21 +173,33 @@ def test_pages_and_audio_from_the_run_directory(open_report, finished_run, tmp_p
     page.get_by_text("Open this page in the run's directory").wait_for()
 
 
-def test_segment_edits_its_source_and_survives_new_cut_times(open_report, tmp_path):
-    out = run_segmentation(tmp_path)
-    make_report(out)
-    page, segment_id = open_report(out), list(load_table(out / "final/text"))[-1]
-    find_card(page, segment_id).get_by_role("button", name="Correct").click()
-    page.keyboard.type("Other half.")
-    corrections = save_file(page, tmp_path / "corrections.txt")
-    assert corrections.read_text() == "long First part. Other half.\n"
+def test_keys_work_after_a_click_on_a_player(page):
+    player = find_card(page, "ann-1").locator("audio").first
+    for x, expected in (22, ["ann-1"]), (player.bounding_box()["width"] / 2, []):
+        player.click(position={"x": x, "y": 16})
+        page.keyboard.press("d")
+        assert list_checked_ids(page) == expected
+    assert player.evaluate("audio => audio.currentTime") > 0
 
-    find_card(page, segment_id).get_by_role("checkbox").check()
-    drops, new_id = save_file(page, tmp_path / "drop.txt"), f"{segment_id[:-4]}2999"
-    for path in filter(Path.is_file, [*out.glob("segmented/*"), *out.glob("trimmed/*")]):
-        path.write_text(path.read_text().replace(f"{segment_id} ", f"{new_id} "))
-    run_uttprep("filter_data_dir", "--drop-list", drops, out / "trimmed", out / "final")
-    make_report(out)
+
+def test_flag_count_excludes_selected_utterances(page):
+    count = page.locator('[data-filter="flag transcript_mismatch"] b')
+    assert count.inner_text() == "1"
+    find_card(page, "ann-2").get_by_role("checkbox").check()
+    assert count.inner_text() == "0"
+
+
+def test_search_finds_typed_correction(page):
+    type_correction(page, "ann-4", "A giraffe.")
+    page.fill("#search", "giraffe")
+    assert list_ids(page) == ["ann-4"]
+
+
+def test_reload_restores_position_and_focus(page):
+    for key in "jjjjj":
+        page.keyboard.press(key)
+    page.wait_for_function("() => scrollY > 0 && history.state.scrollY === scrollY")
+    position = page.evaluate("[scrollY, document.activeElement.ariaLabel]")
     page.reload()
-    assert list_checked_ids(page) == [new_id]
-    assert save_file(page, drops).read_text().split() == [new_id]
+    list_ids(page)
+    assert page.evaluate("[scrollY, document.activeElement.ariaLabel]") == position

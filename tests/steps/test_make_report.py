@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from helpers import make_directory, run_uttprep
+from helpers import load_table, make_directory, run_uttprep
 from report.runs import HTML_ID, TEXTS, make_corpus, read_payload, run_recipe
 from uttprep.steps.filter_data_dir import filter_data_dir
 from uttprep.steps.make_report import make_report
@@ -164,7 +164,23 @@ def test_listed_utterance_has_only_its_id_in_the_page(out, tmp_path):
     make_report(out, show=["ann-4"])
     [payload] = read_payload(out)
     assert payload.pop("listedIds") == ["ann-4"]
+    assert payload.pop("anchors") == [["ann-4", ["ann-4"]]]
     assert not re.search(r"ann-4|(?i:zig zag)", str(payload))
+    assert "zug" not in read_page_text(out)
+
+
+@pytest.mark.parametrize("sets", ["train test", "test"])
+def test_listed_test_utterance_is_kept_and_withheld(tmp_path, sets):
+    for name in sets.split():
+        make_corpus(tmp_path / "corpus" / name, {u: TEXTS[u] for u in ("ann-2", "ann-4")})
+    make_directory(tmp_path, {"drop.txt": "ann-4\n", "vocab": "the\n"})
+    options = ["--sets", sets, "--drop-list", tmp_path / "drop.txt", "--vocab", tmp_path / "vocab"]
+    out = run_recipe(tmp_path / "corpus", tmp_path / "out", *options)
+    assert "ann-4" in load_table(out / "test/final/text")
+    payload = read_payload(out)[0]
+    assert (payload["name"], payload["listedIds"]) == ("test", ["ann-4"])
+    assert list(dict(payload["details"])) == ["ann-2"]
+    assert "zug" not in str(payload | {"details": None}).lower()
     assert "zug" not in read_page_text(out)
 
 

@@ -33,7 +33,7 @@ class DropSummary:
         self.flags: FlagsByUtterance = {}
         """Of the utterances that filter_data_dir dropped."""
         self.listed_ids: set[str] = set()
-        """Those that --drop-list dropped. The page must not contain their text or audio."""
+        """Those that --drop-list dropped."""
         for stage in results.stages:
             if stage.has_file(DROPPED_FILENAME):
                 self._read_stage(stage)

@@ -14,7 +14,7 @@ from uttprep.datadir.scp import parse_scp_entry
 from uttprep.errors import UsageError
 from uttprep.inspection.words import is_doubtful, iterate_words
 from uttprep.quality.columns import Column
-from uttprep.quality.corrections import read_applied_corrections
+from uttprep.quality.corrections import format_placeholder, read_applied_corrections
 from uttprep.quality.id_resolver import FORMER_ID_TABLES, SOURCE_IDS_FILENAME
 from uttprep.report.summary import SetSummary
 from uttprep.text.language import load_language
@@ -34,7 +34,9 @@ class SetIndex:
         texts, reasons = self._read_column("text"), summary.drops.reasons
         unknown_words = set(self._stage.read_table("oov")) if self._stage.has_file("oov") else set()
         # Utterances that never reached this stage have only an id and a reason.
-        absent_ids = sorted(reasons.keys() - columns.index_by_id.keys() - summary.drops.listed_ids)
+        absent_ids = sorted(
+            reasons.keys() - columns.index_by_id.keys() - summary.listed_ids - summary.listed.keys()
+        )
         values: dict[str, list[Any]] = {
             "id": self._ids,
             "text": texts,
@@ -58,7 +60,9 @@ class SetIndex:
         return {
             "name": summary.results.name,
             "columns": {n: v for n, v in values.items() if any(x is not None for x in v)},
-            "listedIds": sorted(summary.drops.listed_ids),
+            "listedIds": sorted(summary.listed_ids),
+            "anchors": sorted(summary.listed.items()),
+            "isUnfiltered": not summary.listed_ids.issubset(reasons),
             "dropped": [(utt, reasons[utt][:300]) for utt in absent_ids[:max_dropped]],
             **transcripts,
         }
@@ -122,7 +126,7 @@ class SetIndex:
 
     def _read_transcripts(self, columns: dict[str, list[Any]]) -> dict[str, Any]:
         """The tokenizer's input, which is what a correction replaces. Adds two of `columns`."""
-        results, listed_ids = self._summary.results, self._summary.drops.listed_ids
+        results, listed_ids = self._summary.results, self._summary.listed_ids
         is_segmented = results.find_stage("segment_data") is not None
         sources = self._read_column(*[SOURCE_IDS_FILENAME] * is_segmented)
         source_ids = [(value or utt).split() for utt, value in zip(self._ids, sources, strict=True)]
@@ -134,7 +138,8 @@ class SetIndex:
         corrections = read_applied_corrections(tokenized.path) if tokenized else {}
         needed = {utt for ids in source_ids for utt in ids} - withheld
         transcripts = lookup_values(inputs[-1].path / "text", needed) if inputs else {}
-        transcripts |= {utt: corrections[utt] for utt in corrections.keys() & needed}
+        uncorrected = {utt: transcripts.get(utt, "") for utt in corrections.keys() & needed}
+        transcripts |= {utt: corrections[utt] for utt in uncorrected}
 
         originals = self._read_column("text.original")
         for position, utt in enumerate(self._ids):
@@ -146,8 +151,11 @@ class SetIndex:
         ]
         return {
             "transcripts": sorted(transcripts.items()),
-            "corrections": [row for row in corrections.items() if row[0] not in withheld],
-            "withheldCorrectionCount": len(corrections.keys() & withheld),
+            "uncorrected": sorted(uncorrected.items()),
+            "corrections": [
+                (utt, format_placeholder(text) if utt in withheld else text)
+                for utt, text in corrections.items()
+            ],
         }
 
 

@@ -57,4 +57,5 @@ def _count_values(summary: SetSummary, table: str) -> Counter[str]:
     """A speaker that equals the utterance id is unknown, so it is not counted."""
     stage = summary.results.stages[-1]
     rows = stream_rows(stage.get_path(table)) if stage.has_file(table) else ()
+    rows = (row for row in rows if row[0] not in summary.listed_ids)
     return Counter(value for utt, value in rows if value and value != utt)

@@ -18,7 +18,8 @@ from uttprep import __version__
 from uttprep.datadir.size import sum_sizes
 from uttprep.errors import format_count, format_truncated_list
 from uttprep.filesystem.atomic import write_atomically
-from uttprep.inspection.run import Run
+from uttprep.inspection.run import Run, SetResults
+from uttprep.quality.drop_list import APPLIED_LIST_PATH
 from uttprep.quality.flags import get_flag, sort_by_severity
 from uttprep.report.details import UtteranceDetails, choose_sample_rate, read_details
 from uttprep.report.index import SetIndex
@@ -26,13 +27,20 @@ from uttprep.report.overlap import find_overlaps
 from uttprep.report.selection import MAX_LISTED, RowReference, select_utterances
 from uttprep.report.summary import SetSummary
 from uttprep.stage.fingerprint import hash_strings
+from uttprep.stage.pipeline import read_pipeline
 
 log = logging.getLogger(__name__)
 
 
 def write_report(run: Run, path: Path, requested_ids: Sequence[str]) -> list[str]:
     """Returns the wav.scp values whose audio the report depends on."""
-    summaries = [SetSummary(results) for results in run.sets]
+    summaries = [SetSummary(results, _find_drop_list(run, results)) for results in run.sets]
+    for summary in summaries:
+        if kept := summary.listed_ids - summary.drops.reasons.keys():
+            log.warning(
+                f"{summary.results.name} keeps {format_count(len(kept), 'utterance')} of "
+                f"--drop-list, such as {min(kept)}: the recipe never filters a test set"
+            )
     selection = select_utterances(summaries, requested_ids)
     details = read_details(summaries, selection.embedded)
     payload = _encode_payload(run, summaries, selection.listed, details)
@@ -46,7 +54,7 @@ def write_report(run: Run, path: Path, requested_ids: Sequence[str]) -> list[str
     omitted = [summaries[r.set_index].columns.ids[r.row] for r in requested if r not in details]
     if missing := selection.unmatched_ids + omitted:
         log.warning(f"--show: absent, or over the size limit:\n{format_truncated_list(missing)}")
-    flagged = format_count(sum(len(summary.flags) for summary in summaries), "utterance")
+    flagged = format_count(sum(len(each.remaining_flags) for each in summaries), "utterance")
     embedded_count = sum(each.seconds > 0 for each in details.values())
     megabytes = path.stat().st_size / 1e6
     log.info(
@@ -54,6 +62,16 @@ def write_report(run: Run, path: Path, requested_ids: Sequence[str]) -> list[str
         f"audio; wrote {path} ({megabytes:.1f} MB)"
     )
     return [audio.entry for h in histories for audio in (h.source_audio, h.trimmed_audio) if audio]
+
+
+def _find_drop_list(run: Run, results: SetResults) -> Path | None:
+    """The list that the set's filter applied. For a test set, which has none, the run's list."""
+    paths = [each.stages[-1].path / APPLIED_LIST_PATH for each in [results, *run.sets]]
+    if results.name:
+        paths += map(Path, read_pipeline(run.directory).options.get("--drop-list", [])[-1:])
+    return (
+        next(filter(Path.is_file, paths), None) if results.find_stage("filter_data_dir") else None
+    )
 
 
 def _encode_payload(
@@ -104,6 +122,7 @@ def _render_page(run: Run, summaries: Sequence[SetSummary], payload: str) -> str
     filters = format_count, format_duration, format_percent, truncate_text
     environment.filters.update({f.__name__: f for f in filters}, format_number="{:,}".format)
     flag_counts = sum((summary.count_flags() for summary in summaries), Counter[str]())
+    flag_names = {name for each in summaries for names in each.flags.values() for name in names}
     last_stages = [summary.results.stages[-1] for summary in summaries]
     timestamp = max(stage.get_path(stage.utterance_table).stat().st_mtime for stage in last_stages)
     source = run.source or os.path.abspath(run.directory)
@@ -115,9 +134,9 @@ def _render_page(run: Run, summaries: Sequence[SetSummary], payload: str) -> str
         summaries=summaries,
         size_in=sum_sizes([summary.input_size for summary in summaries]),
         size_out=sum_sizes([summary.sizes[-1] for summary in summaries]),
-        flagged_count=sum(len(summary.flags) for summary in summaries),
+        flagged_count=sum(len(summary.remaining_flags) for summary in summaries),
         dropped_count=sum(summary.drops.count for summary in summaries),
-        flags=[(n, flag_counts[n], get_flag(n).description) for n in sort_by_severity(flag_counts)],
+        flags=[(n, flag_counts[n], get_flag(n).description) for n in sort_by_severity(flag_names)],
         overlaps=find_overlaps(summaries),
         payload=payload,
     )

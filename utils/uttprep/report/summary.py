@@ -2,16 +2,20 @@
 
 import heapq
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from uttprep.datadir.lookup import lookup_values
 from uttprep.datadir.size import Size, measure_size
 from uttprep.inspection.run import SetResults, Stage
 from uttprep.inspection.segmentation import count_segmentation
 from uttprep.quality.baseline import read_baseline
 from uttprep.quality.columns import UtteranceColumns
+from uttprep.quality.drop_list import read_drop_list
 from uttprep.quality.flags import read_flags
+from uttprep.quality.id_resolver import IdResolver, Matches
 from uttprep.report.drops import DropSummary
 from uttprep.report.histogram import build_histogram
 
@@ -26,7 +30,7 @@ class OovSummary(NamedTuple):
 
 
 class SetSummary:
-    def __init__(self, results: SetResults) -> None:
+    def __init__(self, results: SetResults, drop_list: Path | None = None) -> None:
         last_stage = results.stages[-1]
         self.results = results
         self.baseline = read_baseline(last_stage.path)
@@ -35,10 +39,23 @@ class SetSummary:
         self.sizes = _measure_stages(results.stages)
         segmented = results.find_stage("segment_data")
         self.segmentation = count_segmentation(segmented) if segmented else None
-        self.oov = _summarize_oov(results)
         self.columns = columns = UtteranceColumns(
             results.get_unfiltered_stage(), count_unknown_words=False
         )
+        self.listed: Matches = {}
+        if drop_list:
+            resolver = IdResolver(columns.data, columns.index_by_id)
+            self.listed = read_drop_list(drop_list, resolver, is_strict=False)
+        resolved_ids = set[str]().union(*self.listed.values())
+        self.listed |= {utt: [utt] for utt in self.drops.listed_ids - resolved_ids}
+        self.listed_ids = resolved_ids | self.drops.listed_ids
+        """The page must not contain their text or audio, even if a test set keeps them."""
+        self.oov = _summarize_oov(results, self.listed_ids)
+        self.remaining_flags = {
+            utt: names
+            for utt, names in self.flags.items()
+            if utt not in self.drops.reasons and utt not in self.listed_ids
+        }
 
         durations = {"so far": columns.seconds}
         if last_stage.is_output_of("trim_silence"):
@@ -70,7 +87,8 @@ class SetSummary:
         return Size(self.sizes[0].utterances + dropped_count, seconds)
 
     def count_flags(self) -> Counter[str]:
-        return Counter(name for names in self.flags.values() for name in names)
+        """Among the utterances that are neither dropped nor listed."""
+        return Counter(name for names in self.remaining_flags.values() for name in names)
 
 
 def _measure_stages(stages: list[Stage]) -> list[Size]:
@@ -88,7 +106,7 @@ def _measure_stages(stages: list[Stage]) -> list[Size]:
     return sizes
 
 
-def _summarize_oov(results: SetResults) -> OovSummary | None:
+def _summarize_oov(results: SetResults, listed_ids: set[str]) -> OovSummary | None:
     if not (stage := results.find_last_with("oov")):
         return None
 
@@ -96,7 +114,8 @@ def _summarize_oov(results: SetResults) -> OovSummary | None:
         rows = stage.read_table(name).items() if stage.has_file(name) else ()
         return {word: int(count) if count.isdecimal() else 1 for word, count in rows}
 
-    counts = read_counts("oov")
+    listed_words = " ".join(lookup_values(stage.path / "text", listed_ids).values()).split()
+    counts = Counter(read_counts("oov")) - Counter(listed_words)
     frequent = heapq.nsmallest(_MAX_WORDS, counts.items(), key=lambda row: (-row[1], row[0]))
     return OovSummary(
         frequent, len(counts), sum(counts.values()), sum(read_counts("words").values())

@@ -21,7 +21,7 @@ function createCard(row, flagDescriptions) {
       !row.isAbsent && createElement("label", {}, checkbox, "Drop"),
       createText("code", "", row.id),
       createText("span", "tag", row.set.name),
-      createText("span", "tag", reason && `dropped: ${reason}`),
+      createText("span", "tag", reason ? `dropped: ${reason}` : row.index === undefined && "listed in --drop-list, but kept: a test set is never filtered"),
       createElement("span", { className: "facts muted" }, listFacts(row, details).map((fact) => createText("span", "", fact))),
     ),
     ...(row.flags ?? []).map((flag) =>
@@ -121,7 +121,8 @@ function openEditors(card, row, corrections) {
   for (const [key, id, text] of listTranscripts(row)) {
     const editor = createElement("textarea", { name: key, defaultValue: text, dir: "auto", lang: getValue(row, "language") ?? "und" });
     editor.value = corrections.get(key) ?? text;
-    container.append(createElement("label", { className: "muted" }, `Transcript of ${id}`, editor));
+    const revert = createElement("button", { className: "revert", name: key, hidden: !corrections.has(key) }, "Restore original");
+    container.append(createElement("label", { className: "muted" }, `Transcript of ${id}`, editor), revert);
     const segmentText = id === row.id ? "" : (getValue(row, "original") ?? "");
     const start = editor.value.indexOf(segmentText);
     if (start >= 0) editor.setSelectionRange(start, start + segmentText.length);

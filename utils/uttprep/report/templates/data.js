@@ -17,6 +17,8 @@ function createRows(sets) {
   for (const set of sets) {
     set.details = new Map(set.details);
     set.transcripts = new Map(set.transcripts);
+    set.uncorrected = new Map(set.uncorrected);
+    set.anchorsById = Map.groupBy(set.anchors.flatMap(([anchor, ids]) => ids.map((id) => ({ id, anchor }))), ({ id }) => id);
     const { id: ids = [], rank, seconds, rate, mismatch, flags } = set.columns;
     const addRow = (id, index, reason, isAbsent) =>
       rows.push({
@@ -26,7 +28,7 @@ function createRows(sets) {
         rank: rank?.[index], seconds: seconds?.[index], rate: rate?.[index], mismatch: mismatch?.[index], flags: flags?.[index],
       });
     ids.forEach((id, index) => addRow(id, index, null, false));
-    for (const id of set.listedIds) addRow(id, undefined, "listed in --drop-list", false);
+    for (const id of set.listedIds) addRow(id, undefined, set.isUnfiltered ? null : "listed in --drop-list", false);
     for (const [id, reason] of set.dropped) addRow(id, undefined, reason, true);
     set.searchedColumns = SEARCHED_COLUMNS.map((name) => set.columns[name]).filter(Boolean);
   }
@@ -34,6 +36,18 @@ function createRows(sets) {
 }
 
 const getValue = (row, column) => row.set.columns[column]?.[row.index] ?? null;
+
+/** The lines of drop.txt for `row`. A joined segment has its sources, whose ids outlast its own. */
+function listDropKeys(row) {
+  const ids = row.set.anchorsById.get(row.id)?.map(({ anchor }) => anchor) ?? getValue(row, "sources");
+  return ids?.length > 1 ? ids.map((id) => qualifyId(row.set, id)) : [row.key];
+}
+
+/** The lines of drop.txt that would drop `row`, alone or with other segments. */
+function listMatchingKeys(row) {
+  const anchors = row.set.anchorsById.get(row.id)?.map(({ anchor }) => anchor) ?? [];
+  return [row.key, ...[...anchors, ...(getValue(row, "sources") ?? [])].map((id) => qualifyId(row.set, id))];
+}
 
 /** `order` is "PROPERTY SIGN". Rows without the property come last in either direction. */
 function sortRows(rows, order) {
@@ -44,7 +58,7 @@ function sortRows(rows, order) {
 }
 
 /** Those of `sortedRows` with every word and "quoted phrase" of `query`; an exact id comes first. */
-function searchRows(rows, sortedRows, query) {
+function searchRows(rows, sortedRows, query, correctionsByRow) {
   const terms = [...query.normalize().matchAll(/"([^"]+)"|\S+/g)].map((match) => match[1] ?? match[0]);
   if (!terms.length) return sortedRows;
   const escapeTerm = (term) => term.split(/['’]/).map(RegExp.escape).join("['’]");
@@ -52,18 +66,20 @@ function searchRows(rows, sortedRows, query) {
   const id = query.trim();
   // Scanning in storage order has fewer cache misses than scanning in sorted order.
   const scores = new Uint8Array(rows.length);
-  for (const { set, index, key, id: rowId, position } of rows) {
-    const isFound = (pattern) => set.searchedColumns.some((column) => pattern.test(column[index] ?? "")) || pattern.test(key);
+  for (const row of rows) {
+    const { set, index, key, id: rowId, position } = row;
+    const correction = correctionsByRow.get(row) ?? "";
+    const isFound = (pattern) => set.searchedColumns.some((column) => pattern.test(column[index] ?? "")) || pattern.test(key) || pattern.test(correction);
     scores[position] = rowId === id || key === id ? 2 : patterns.every(isFound);
   }
   const found = sortedRows.filter((row) => scores[row.position]);
   return scores.includes(2) ? found.sort((a, b) => scores[b.position] - scores[a.position]) : found;
 }
 
-/** The tokenizer's input for each utterance that `row` was made from, as [key, id, text]. */
+/** For each utterance that `row` was made from, [key, id, transcript without any correction]. */
 function listTranscripts(row) {
   const sources = getValue(row, "sources");
   return (sources ?? [row.id])
-    .map((id) => [qualifyId(row.set, id), id, row.set.transcripts.get(id) ?? (sources ? null : getValue(row, "original"))])
+    .map((id) => [qualifyId(row.set, id), id, row.set.uncorrected.get(id) ?? row.set.transcripts.get(id) ?? (sources ? null : getValue(row, "original"))])
     .filter(([, , text]) => text !== null);
 }

@@ -13,10 +13,12 @@ const flagDescriptions = new Map(filterButtons.map((button) => [button.dataset.f
 const sortedRows = new Map();
 const rowsByCard = new WeakMap();
 // The history entry holds the view, so that reload and Back restore it.
-const view = { query: "", order: "rank 1", filters: {}, page: 0, ...history.state };
+const view = { query: "", order: "rank 1", filters: {}, page: 0, activeKey: null, scrollY: 0, ...history.state };
 let matches = [];
 let activeCard = null;
+let selectedCount = 0;
 
+const isSelected = (row) => state.drops.size > 0 && listMatchingKeys(row).some((key) => state.drops.has(key));
 const isCorrected = (row) => state.corrections.size > 0 && listTranscripts(row).some(([key]) => state.corrections.has(key));
 
 function passesFilters(row) {
@@ -24,17 +26,36 @@ function passesFilters(row) {
   return (
     (!flag || row.flags?.includes(flag)) &&
     (!set || row.set.name === set) &&
-    (!reviewState || (reviewState === "drop" ? state.drops.has(row.key) : isCorrected(row)))
+    (!reviewState || (reviewState === "drop" ? isSelected(row) : isCorrected(row)))
   );
 }
 
-function updateView(changes) {
-  Object.assign(view, { page: 0 }, changes);
+function findMatches() {
   if (!sortedRows.has(view.order)) sortedRows.set(view.order, sortRows(rows, view.order));
-  matches = searchRows(rows, sortedRows.get(view.order), view.query);
-  if (Object.values(view.filters).some(Boolean)) matches = matches.filter(passesFilters);
+  const joinCorrections = (row) => listTranscripts(row).map(([key]) => state.corrections.get(key) ?? "").join("\n").normalize();
+  const correctionsByRow = new Map(view.query && state.corrections.size ? rows.filter(isCorrected).map((row) => [row, joinCorrections(row)]) : []);
+  const found = searchRows(rows, sortedRows.get(view.order), view.query, correctionsByRow);
+  return Object.values(view.filters).some(Boolean) ? found.filter(passesFilters) : found;
+}
+
+function storeView(changes) {
+  history.replaceState(Object.assign(view, changes), "");
+}
+
+/** Return to the utterance that had the focus, which a rerun may have moved to another page. */
+function restoreView() {
+  const { activeKey, page, scrollY } = view;
+  const index = findMatches().findIndex((row) => row.key === activeKey && row.index !== undefined);
+  updateView({ page: index < 0 ? page : Math.floor(index / PAGE_SIZE) });
+  if (scrollY) scrollTo(0, scrollY);
+  if (index >= 0) focusCard(getById("list").children[index % PAGE_SIZE]);
+}
+
+function updateView(changes) {
+  Object.assign(view, { page: 0, activeKey: null }, changes);
+  matches = findMatches();
   view.page = Math.max(Math.min(view.page, Math.ceil(matches.length / PAGE_SIZE) - 1), 0);
-  history.replaceState(view, "");
+  storeView();
 
   const start = view.page * PAGE_SIZE;
   const cards = matches.slice(start, start + PAGE_SIZE).map((row) => {
@@ -63,44 +84,75 @@ const parseFilter = (button) => button.dataset.filter.match(/(\w+) (.*)/).slice(
 function renderState() {
   for (const card of getById("list").children) {
     const row = rowsByCard.get(card);
-    for (const checkbox of card.querySelectorAll("input")) checkbox.checked = state.drops.has(row.key);
+    for (const checkbox of card.querySelectorAll("input")) checkbox.checked = isSelected(row);
     if (isCorrected(row) && !getValue(row, "sources")) openEditors(card, row, state.corrections);
     card.classList.toggle("corrected", isCorrected(row));
-    for (const editor of card.querySelectorAll("textarea:not(:focus)")) {
+    for (const button of card.querySelectorAll(".revert")) button.hidden = !state.corrections.has(button.name);
+    for (const editor of card.querySelectorAll("textarea")) {
       const text = state.corrections.get(editor.name) ?? editor.defaultValue;
-      if (editor.value !== text) editor.value = text;
+      // An editor keeps the focus in a background tab, where it must follow the other tab's edit.
+      const isTyping = editor === document.activeElement && readCorrection(editor) === (state.corrections.get(editor.name) ?? null);
+      if (!isTyping && editor.value !== text) editor.value = text;
     }
   }
-  getById("count").textContent = `${formatNumber(state.drops.size)} to drop, ${formatNumber(state.corrections.size)} corrected`;
   getById("undo").disabled = !state.canUndo;
   getById("clear").disabled = state.drops.size === 0;
-  getById("save-corrections").hidden = state.corrections.size === 0;
-  const withheldCount = sets.reduce((sum, set) => sum + set.withheldCorrectionCount, 0);
-  const notice = [
-    !state.isStored && "The browser cannot store your selection. Save it before you leave this page.",
-    withheldCount > 0 && `Earlier corrections of dropped text (${withheldCount}) are not in this page. To keep them, append the saved lines to your earlier file.`,
-  ].filter(Boolean);
-  Object.assign(getById("notice"), { textContent: notice.join(" "), hidden: notice.length === 0 });
+  getById("save-corrections").hidden = !hasCorrectionsToSave();
+  const notice = "The browser cannot store your selection. Save it before you leave this page.";
+  Object.assign(getById("notice"), { textContent: state.isPersistent ? "" : notice, hidden: state.isPersistent });
+  getById("count").textContent = `${formatNumber(selectedCount)} to drop, ${formatNumber(state.corrections.size)} corrected`;
 }
 
-function applyChange(change) {
-  state.applyChange(change);
+/** It visits every row, so it is not part of `renderState`, which follows each keystroke. */
+function renderSelection() {
+  const selected = rows.filter(isSelected);
+  selectedCount = selected.length;
+  const keptFlags = selected.flatMap((row) => (getValue(row, "reason") ? [] : (row.flags ?? [])));
+  const selectedByFlag = Map.groupBy(keptFlags, (flag) => flag);
+  for (const chip of document.querySelectorAll(".chip")) {
+    chip.querySelector("b").textContent = formatNumber(chip.dataset.count - (selectedByFlag.get(parseFilter(chip)[1])?.length ?? 0));
+  }
   renderState();
 }
 
+// An empty file takes back the corrections that the run applied.
+const hasCorrectionsToSave = () => state.corrections.size > 0 || state.hasAppliedCorrections;
+
+function editDrops(edits) {
+  state.applyEdits("drops", edits);
+  renderSelection();
+}
+
+const listDropEdits = (selection) => selection.filter((row) => !row.isAbsent).flatMap(listDropKeys).map((key) => [key, true]);
+
 function toggleDrop(card) {
   const row = rowsByCard.get(card);
-  if (!row.isAbsent) applyChange((drops) => drops.delete(row.key) || drops.add(row.key));
+  if (row.isAbsent) return;
+  if (!isSelected(row)) return editDrops(listDropEdits([row]));
+  // One line may drop several segments, of which the others stay selected.
+  const keys = new Set(listMatchingKeys(row).filter((key) => state.drops.has(key)));
+  const others = rows.filter((other) => other !== row && listMatchingKeys(other).some((key) => keys.has(key)));
+  editDrops([...keys.values().map((key) => [key, null]), ...others.map((other) => [other.key, true])]);
+}
+
+/** Null for an editor that is empty or has the original transcript. */
+function readCorrection(editor) {
+  const normalizeSpaces = (text) => text.split(/[\s\x1c-\x1f\x85]+/).filter(Boolean).join(" "); // As Python's str.split
+  const text = normalizeSpaces(editor.value);
+  return text && text !== normalizeSpaces(editor.defaultValue) ? text : null;
 }
 
 /** Stores every keystroke, as one undo step for each time that the editor has the focus. */
 function storeCorrection(editor) {
-  const normalizeSpaces = (text) => text.trim().split(/\s+/).join(" ");
-  const text = normalizeSpaces(editor.value) || normalizeSpaces(editor.defaultValue);
-  const isUnchanged = text === normalizeSpaces(editor.defaultValue) && !state.appliedCorrections.has(editor.name);
-  if (editor.dataset.isEdited) state.undoChange();
+  state.applyEdits("corrections", [[editor.name, readCorrection(editor)]], "isEdited" in editor.dataset);
   editor.dataset.isEdited = true;
-  applyChange((_, corrections) => (isUnchanged ? corrections.delete(editor.name) : corrections.set(editor.name, text)));
+  renderState();
+}
+
+function revertCorrection(button) {
+  focusCard(button.closest("article"));
+  state.applyEdits("corrections", [[button.name, null]]);
+  renderState();
 }
 
 function startCorrection(card) {
@@ -140,11 +192,11 @@ function playNextDoubtfulWord(card) {
 }
 
 const buttonActions = {
-  undo: () => (state.undoChange(), renderState()),
-  clear: () => applyChange((drops) => drops.clear()),
-  "drop-matches": () => applyChange((drops) => matches.forEach((row) => row.isAbsent || drops.add(row.key))),
-  "save-drops": () => downloadFile("drop.txt", state.formatDropList()),
-  "save-corrections": () => downloadFile("corrections.txt", state.formatCorrections()),
+  undo: () => (state.undoEdits(), renderSelection()),
+  clear: () => editDrops([...state.drops.keys()].map((key) => [key, null])),
+  "drop-matches": () => editDrops(listDropEdits(matches.filter((row) => !isSelected(row)))),
+  "save-drops": () => downloadFile("drop.txt", state.exportFile("drops")),
+  "save-corrections": () => downloadFile("corrections.txt", state.exportFile("corrections")),
   "previous-page": () => turnPage(-1),
   "next-page": () => turnPage(1),
 };
@@ -152,7 +204,7 @@ const pageKeys = {
   j: () => moveFocus(1),
   k: () => moveFocus(-1),
   u: buttonActions.undo,
-  s: () => (buttonActions["save-drops"](), state.corrections.size > 0 && buttonActions["save-corrections"]()),
+  s: () => (buttonActions["save-drops"](), hasCorrectionsToSave() && buttonActions["save-corrections"]()),
   "/": () => getById("search").focus(),
 };
 const cardKeys = { p: togglePlayback, w: playNextDoubtfulWord, d: toggleDrop, c: startCorrection };
@@ -176,12 +228,16 @@ const list = getById("list");
 list.addEventListener("focusin", ({ target }) => {
   activeCard = target.closest("article");
   delete target.dataset.isEdited;
+  storeView({ activeKey: rowsByCard.get(activeCard).key });
+  // A player's controls consume every key while they have the focus, so a click must not leave it there.
+  if (target.matches("audio:hover:not(:focus-visible)")) activeCard.focus({ preventScroll: true });
 });
 list.addEventListener("focusout", () => setTimeout(renderState)); // An emptied editor reverts.
 list.addEventListener("input", ({ target }) => (target.matches("textarea") ? storeCorrection(target) : target.matches("input") && toggleDrop(target.closest("article"))));
 list.addEventListener("click", ({ target }) => {
   if (target.matches("[data-start]")) playFromWord(target.closest("article"), target);
   else if (target.matches(".correct")) startCorrection(target.closest("article"));
+  else if (target.matches(".revert")) revertCorrection(target);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -195,8 +251,22 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-// Another tab, or this page after Back, may have changed the stored edits.
-for (const type of ["storage", "pageshow"]) addEventListener(type, () => (state.loadEdits(), renderState()));
+// Another tab, or this page after Back, may have changed the stored edits. "Drop all" sends an event for each.
+const changedKeys = new Set();
+addEventListener("storage", ({ key }) => {
+  if (!changedKeys.size) {
+    setTimeout(() => {
+      state.loadEdits(changedKeys.has(null) ? undefined : changedKeys);
+      changedKeys.clear();
+      renderSelection();
+    });
+  }
+  changedKeys.add(key);
+});
+for (const type of ["pageshow", "focus"]) addEventListener(type, () => (state.loadEdits(), renderSelection()));
+// The browser would restore the position before the list exists.
+history.scrollRestoration = "manual";
+addEventListener("scrollend", () => storeView({ scrollY }));
 // Keeps a focused element from scrolling behind the sticky bar.
 new ResizeObserver(() => document.documentElement.style.setProperty("--bar-height", `${getById("bar").offsetHeight}px`)).observe(getById("bar"));
 
@@ -205,4 +275,5 @@ const embeddedCount = sets.flatMap((set) => [...set.details.values()]).filter((d
 getById("coverage").textContent =
   (rows.length < total ? `This page holds the ${formatNumber(rows.length)} most suspect of ${formatNumber(total)} utterances.` : `This page holds all ${formatNumber(total)} utterances.`) +
   ` The audio of ${embeddedCount} is embedded; the rest plays when the page is opened in the run's directory.`;
-updateView({ page: view.page });
+restoreView();
+renderSelection();

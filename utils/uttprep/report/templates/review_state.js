@@ -1,80 +1,135 @@
-// The reviewer's drops and corrections. They start from those that the run applied, so that a saved
-// file loses nothing. The differences from those are kept in localStorage.
+// The reviewer's drops and corrections: those that the run applied, overridden by the stored edits.
+// Both map a key, as in the saved file, to a value: true for a drop, the transcript for a correction.
+
+const KINDS = ["drops", "corrections"];
+const MAX_UNDO_STEPS = 100;
+
+/** What the page has in place of the correction of a dropped utterance; see corrections.py. */
+const formatPlaceholder = (text) => `<withheld:${computeCrc32(text)}>`;
+
+const formatFile = (entries) => [...entries].map(([key, value]) => (value === true ? `${key}\n` : `${key} ${value}\n`)).sort().join("");
 
 class ReviewState {
   #undoStack = [];
+  #store;
+  #reportKey;
+  #rows;
+  #applied;
 
-  constructor(sets, rows, storageKey) {
-    this.rows = rows;
-    this.storageKey = storageKey;
-    this.appliedDrops = new Set(sets.flatMap((set) => set.listedIds.map((id) => qualifyId(set, id))));
-    this.appliedCorrections = new Map(
-      sets.flatMap((set) => set.corrections.map(([id, text]) => [qualifyId(set, id), text])),
-    );
-    this.drops = new Set(this.appliedDrops);
-    this.corrections = new Map(this.appliedCorrections);
-    this.isStored = true;
-    this.loadEdits();
+  constructor(sets, rows, reportKey) {
+    this.#store = new EditStore(reportKey);
+    this.#reportKey = reportKey;
+    this.#rows = rows;
+    this.#applied = {
+      drops: sets.flatMap((set) => set.anchors.map(([id]) => [qualifyId(set, id), true])),
+      corrections: sets.flatMap((set) => set.corrections.map(([id, text]) => [qualifyId(set, id), text])),
+    };
+    this.#migrateEdits();
+    this.#publishAppliedReview();
+    this.#mergeEdits();
   }
 
   get canUndo() {
     return this.#undoStack.length > 0;
   }
 
-  loadEdits() {
-    try {
-      const edits = JSON.parse(localStorage.getItem(this.storageKey));
-      if (edits?.version !== 1 || !this.isStored) return;
-      this.drops = this.appliedDrops.union(new Set(this.#removeRenamedSegments(edits.added))).difference(new Set(edits.removed));
-      this.corrections = new Map([...this.appliedCorrections, ...edits.corrections]);
-      this.#storeEdits(); // Forgets the edits that a rerun has applied since.
-    } catch {
-      this.isStored = false;
+  get isPersistent() {
+    return this.#store.isPersistent;
+  }
+
+  /** Follow other tabs. `storageKeys` are the changed ones, if they are known. */
+  loadEdits(storageKeys) {
+    this.#store.loadItems(storageKeys);
+    if (!storageKeys || storageKeys.has(this.#reportKey)) this.#migrateEdits();
+    this.#mergeEdits();
+  }
+
+  /** Store [key, value] `edits` as one step for `undoEdits`, or with `amends` as part of the last. */
+  applyEdits(kind, edits, amends = false) {
+    if (!(amends && this.canUndo)) this.#undoStack.push(new Map());
+    this.#undoStack.splice(0, this.#undoStack.length - MAX_UNDO_STEPS);
+    const step = this.#undoStack.at(-1);
+    for (const [key, value] of edits) {
+      const name = `${kind} ${key}`;
+      step.set(name, { kind, key, previous: this[kind].get(key) ?? null, ...step.get(name), value });
+      this.#setValue(kind, key, value);
     }
   }
 
-  /** Call `change(drops, corrections)` as one step that `undoChange` reverts. */
-  applyChange(change) {
-    this.#undoStack.push([this.drops, this.corrections]);
-    this.#undoStack.splice(0, this.#undoStack.length - 100);
-    [this.drops, this.corrections] = [new Set(this.drops), new Map(this.corrections)];
-    change(this.drops, this.corrections);
-    this.#storeEdits();
-  }
-
-  undoChange() {
-    if (this.canUndo) [this.drops, this.corrections] = this.#undoStack.pop();
-    this.#storeEdits();
-  }
-
-  formatDropList() {
-    return [...this.drops].sort().map((key) => `${key}\n`).join("");
-  }
-
-  formatCorrections() {
-    return [...this.corrections].map(([key, text]) => `${key} ${text}\n`).sort().join("");
-  }
-
-  /** A rerun may cut at other times, and then lists a dropped segment under its new id. */
-  #removeRenamedSegments(keys) {
-    const getSource = (key) => key.match(/(.+)-\d{7,}-\d{7,}$/)?.[1];
-    const sources = new Set([...this.appliedDrops].map(getSource).filter(Boolean));
-    const currentKeys = new Set(sources.size ? this.rows.map((row) => row.key) : []);
-    return keys.filter((key) => currentKeys.has(key) || !sources.has(getSource(key)));
-  }
-
-  #storeEdits() {
-    const edits = {
-      version: 1,
-      added: [...this.drops.difference(this.appliedDrops)],
-      removed: [...this.appliedDrops.difference(this.drops)],
-      corrections: [...this.corrections].filter(([key, text]) => this.appliedCorrections.get(key) !== text),
-    };
-    try {
-      localStorage.setItem(this.storageKey, JSON.stringify(edits));
-      this.isStored = true;
-    } catch {
-      this.isStored = false; // Storage is disabled or full.
+  /** A value that another tab has changed since is left alone. */
+  undoEdits() {
+    for (const { kind, key, previous, value } of this.#undoStack.pop()?.values() ?? []) {
+      if ((this[kind].get(key) ?? null) === value) this.#setValue(kind, key, previous);
     }
+  }
+
+  /** The content of drop.txt or corrections.txt, which is recorded as saved. */
+  exportFile(kind) {
+    this.loadEdits();
+    const content = formatFile(this[kind]);
+    const checksums = new Set(this.#store.getItem(`saved ${kind}`)?.checksums).add(computeCrc32(content));
+    this.#store.setItem(`saved ${kind}`, { entries: [...this[kind]], checksums: [...checksums] });
+    return content;
+  }
+
+  #setValue(kind, key, value) {
+    this.#store.setItem(`${kind} ${key}`, value);
+    if (value === null) this[kind].delete(key);
+    else this[kind].set(key, value);
+  }
+
+  #mergeEdits() {
+    const applied = this.#store.getItem("applied") ?? this.#applied;
+    for (const kind of KINDS) {
+      const values = new Map([...applied[kind], ...this.#store.listEdits(kind)]);
+      this[kind] = new Map(values.entries().filter(([, value]) => value !== null));
+    }
+    this.hasAppliedCorrections = applied.corrections.length > 0;
+  }
+
+  /** Share this report's review with older tabs, and delete the edits that it supersedes. */
+  #publishAppliedReview() {
+    const previousReview = this.#store.getItem("applied") ?? this.#applied;
+    const obsoleteNames = [];
+    for (const kind of KINDS) {
+      const { entries, checksums = [] } = this.#store.getItem(`saved ${kind}`) ?? {};
+      const [previous, saved, edits] = [previousReview[kind], entries, this.#store.listEdits(kind)].map((each) => new Map(each));
+      const restoreWithheld = (key, value) =>
+        [edits, saved, previous].map((each) => each.get(key)).find((text) => typeof text === "string" && formatPlaceholder(text) === value) ?? value;
+      const applied = new Map(this.#applied[kind].map(([key, value]) => [key, restoreWithheld(key, value)]));
+      this.#applied = { ...this.#applied, [kind]: [...applied] };
+      if (formatFile(applied) === formatFile(previous)) continue;
+      // A file that this browser did not save was edited by hand, and overrides what was saved.
+      const isHandEdited = !checksums.includes(computeCrc32(formatFile(applied)));
+      for (const [key, value] of edits) {
+        const [appliedValue, previousValue, savedValue] = [applied, previous, saved].map((each) => each.get(key) ?? null);
+        const isOverridden = (entries && value === savedValue) || (appliedValue !== previousValue && appliedValue !== savedValue);
+        if (value === appliedValue || (isHandEdited && isOverridden)) obsoleteNames.push(`${kind} ${key}`);
+      }
+    }
+    this.#store.setItem("applied", this.#applied);
+    if (this.isPersistent) for (const name of obsoleteNames) this.#store.setItem(name, undefined);
+  }
+
+  /** Version 1 stored all edits in one item, which a tab of that version may still be writing. */
+  #migrateEdits() {
+    const listEdits = ({ added = [], removed = [], corrections = [] } = {}) => [
+      ...added.map((key) => ["drops", key, true]),
+      ...removed.map((key) => ["drops", key, null]),
+      ...corrections.map(([key, text]) => ["corrections", key, text]),
+    ];
+    let edits;
+    try {
+      edits = JSON.parse(localStorage.getItem(this.#reportKey));
+    } catch {} // Storage is disabled.
+    if (edits?.version !== 1) return;
+    const migrated = new Set(listEdits(this.#store.getItem("migrated")).map(String));
+    const newEdits = listEdits(edits).filter((edit) => !migrated.has(String(edit)));
+    const rowsByKey = new Map(newEdits.length ? this.#rows.map((row) => [row.key, row]) : []);
+    for (const [kind, key, value] of newEdits) {
+      const row = kind === "drops" && rowsByKey.get(key);
+      for (const each of row ? (value ? listDropKeys : listMatchingKeys)(row) : [key]) this.#store.setItem(`${kind} ${each}`, value);
+    }
+    if (newEdits.length && this.isPersistent) this.#store.setItem("migrated", edits);
   }
 }
