@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.table import read_blocks
+from uttprep.datadir.table import Block, read_blocks
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.stage.fingerprint import stat_entry
@@ -21,7 +21,13 @@ _HEADER = "uttprep-audio-stamps 1\n"
 def stat_table(source: DataDir, name: str) -> list[str]:
     """The stamps of the entries of an scp table, one string of lines for each block."""
     blocks = read_blocks(source.get_path(name)) if source.has_file(name) else ()
-    return ["\n".join(map(stat_entry, block.values())) for block in blocks]
+    return [
+        # Intervals name no file, and failing to find 10,000 of them takes 0.1 s.
+        "\n" * (len(entries) - 1)
+        if name == "vad.scp" and not "".join(entries).strip("0123456789:. ")
+        else "\n".join(map(stat_entry, entries))
+        for entries in map(Block.values, blocks)
+    ]
 
 
 def _format_lines(source: DataDir, stamps: list[str]) -> Iterator[str]:
