@@ -4,12 +4,13 @@
 # Reads data/train, data/dev and data/test; writes data/train_trimmed and so on, to name in asr.sh's
 # --train_set, --valid_set and --test_sets. Options go to uttprep run.
 #
-# Example: local/finish_data.sh --lang eng --fs 16000 --audio-format flac --nj 8
+# Example: local/finish_data.sh --lang eng --audio-format flac --nj 8
 # shellcheck disable=SC1091,SC2154 # cmd.sh is the recipe's
 . ./cmd.sh
 set -euo pipefail
 
-uttprep run --src data --sets "train dev test" --out data/prep --cmd "$train_cmd" "$@"
+uttprep run --src data --sets "train dev test" --out data/prep --cmd "$train_cmd" \
+  --fs 16000 --drop-flags no_speech,empty_text "$@"
 
 for set in train dev test; do
   uttprep copy_data_dir --force true "data/prep/$set/final" "data/${set}_trimmed"

@@ -10,7 +10,9 @@
 . ./path.sh
 set -euo pipefail
 
-uttprep run --src data --sets "train test" --out data/prep --cmd "$train_cmd" "$@"
+fs=$(sed -n 's/^ *--sample[-_]frequency=\([0-9]*\).*/\1/p' conf/mfcc.conf)
+uttprep run --src data --sets "train test" --out data/prep --cmd "$train_cmd" \
+  --fs "${fs:-16000}" --drop-flags no_speech,empty_text "$@"
 
 for set in train test; do
   # make_mfcc.sh writes into its directory, so it gets a copy.

@@ -6,5 +6,8 @@ set -euo pipefail
 src=${1:?usage: $0 SRC OUT [options]} out=${2:?usage: $0 SRC OUT [options]}
 shift 2
 
-uttprep run --src "$src" --out "$out" --fs 16000 "$@"
-uttprep export_data --format lhotse "$out/final" "$out/manifests"
+uttprep run --src "$src" --out "$out" --fs 16000 --drop-flags no_speech,empty_text "$@"
+# With --sets, each set has its own final directory.
+for final in "$out"/final "$out"/*/final; do
+  [[ ! -d $final ]] || uttprep export_data --format lhotse "$final" "${final%/*}/manifests"
+done
