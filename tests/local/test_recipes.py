@@ -5,12 +5,15 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+import pytest
 import soundfile
 import soxr
 
 from egs.example_recipes import SPEECH, run_recipe
 from helpers import ROOT, load_table, make_directory
 from importers.importers import make_textgrid
+from sounds import encode_audio
 
 
 def test_imports_librispeech(tmp_path):
@@ -20,6 +23,16 @@ def test_imports_librispeech(tmp_path):
     }
     out = run_recipe("librispeech", make_directory(tmp_path / "LibriSpeech", files), tmp_path)
     assert load_table(out / "final" / "text") == {"19-5-0": "IT'S A LOT"}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("egs/*/settings.conf")), ids=lambda p: p.parent.name
+)
+def test_settings_select_one_rate_and_drop_empty_utterances(path):
+    settings = dict(line.split("=", 1) for line in path.read_text().splitlines() if line[0] != "#")
+    expected = {"no_speech"} if path.parent.name == "uasr" else {"no_speech", "empty_text"}
+    assert settings["fs"] in ("8000", "16000")
+    assert expected <= set(settings["drop-flags"].split(","))
 
 
 def test_imports_an4(tmp_path):
@@ -48,14 +61,24 @@ def test_imports_commonvoice(tmp_path):
 
 
 def test_whisper_recipe_exports_transcripts_as_written(tmp_path):
-    files = {"a.flac": SPEECH.read_bytes(), "a.txt": "It's $5, Mr. Lee!"}
+    samples = soxr.resample(*soundfile.read(SPEECH), 44_100)
+    files = {"a.wav": encode_audio(np.c_[samples, -samples], 44_100), "a.txt": "It's $5, Mr. Lee!"}
+    files |= {"empty.flac": SPEECH.read_bytes(), "empty.txt": "..."}
+    files |= {"silent.wav": encode_audio(np.zeros(16_000)), "silent.txt": "Hello."}
     corpus, script = make_directory(tmp_path / "corpus", files), ROOT / "egs/whisper/run.sh"
     command = [script, corpus, tmp_path / "out", "--method", "energy"]
     subprocess.run(command, env=os.environ | {"PYTHON": sys.executable}, check=True)
     row = json.loads((tmp_path / "out/huggingface/metadata.jsonl").read_text())
     info = soundfile.info(tmp_path / "out/huggingface" / row["file_name"])
-    assert (row["text"], info.samplerate) == ("It's $5, Mr. Lee!", 16_000)
+    assert (row["text"], info.samplerate, info.channels) == ("It's $5, Mr. Lee!", 16_000, 1)
     assert info.duration < soundfile.info(SPEECH).duration
+
+
+def test_command_line_clears_the_rate_and_flags_of_a_recipe(tmp_path):
+    files = {"a.wav": encode_audio(np.zeros(8000), 8000), "a.txt": "oui"}
+    options = "--lang=fra", "--fs=none", "--drop-flags=", "--mode=segments"
+    out = run_recipe("enriched", make_directory(tmp_path / "corpus", files), tmp_path, *options)
+    assert load_table(out / "final/segments") == {"a": "a 0 1"}
 
 
 def test_imports_enriched_transcriptions(tmp_path):

@@ -46,7 +46,7 @@ def write_export(source: DataDir, output: StageOutput, format_name: str, text_fi
     filenames = export_format.filenames
     utterance_count = file_count = 0
     with ExitStack() as stack:
-        files = {n: _open_manifest(output.staging_directory / n, stack) for n in filenames}
+        files = {n: open_manifest(output.staging_directory / n, stack) for n in filenames}
         for result in results:
             for name, rows in result.rows.items():
                 files[name].write("".join(f"{line}\n" for line in rows.values()).encode())
@@ -75,7 +75,7 @@ def export_recordings(
         for audio in exporter.list_audio(recording, job.settings.is_segmented):
             seconds += sum(utterance.duration for utterance in audio.utterances)
             for name, entry in export_format.list_entries(audio):
-                rows[name][str(len(rows[name]))] = _format_entry(entry)
+                rows[name][str(len(rows[name]))] = format_entry(entry)
         yield Result(rows, exporter.errors, exporter.written_files, seconds)
 
 
@@ -87,7 +87,7 @@ def _get_default_channel(source: DataDir) -> Channel:
     return "all" if any("multichannel" in flags.split() for _, flags in rows) else "mix"
 
 
-def _format_entry(entry: dict[str, object]) -> str:
+def format_entry(entry: dict[str, object]) -> str:
     line = _encode_json({key: value for key, value in entry.items() if value is not None})
     return _LINE_SEPARATOR.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
 
@@ -117,7 +117,7 @@ def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Lab
     return get_labels
 
 
-def _open_manifest(path: Path, stack: ExitStack) -> io.BufferedIOBase:
+def open_manifest(path: Path, stack: ExitStack) -> io.BufferedIOBase:
     file = stack.enter_context(path.open("wb"))
     if path.suffix != ".gz":
         return file

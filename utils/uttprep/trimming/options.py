@@ -12,7 +12,9 @@ GAIN_ROWS = "gain"
 """The name of the result rows that give the gain of each rescaled recording, in dB."""
 
 
-def _parse_sample_rate(text: str) -> int:
+def _parse_sample_rate(text: str) -> int | None:
+    if text.lower() == "none":
+        return None
     with suppress(ValueError):
         if (rate := round(float(text.lower().replace("k", "e3")), 6)) in SAMPLE_RATES:
             return int(rate)
@@ -31,7 +33,9 @@ class TrimOptions(JobOptions):
     audio_format: Annotated[
         Literal["wav", "flac", "wav.ark", "flac.ark"], "always 16-bit; Kaldi reads wav and wav.ark"
     ] = "wav"
-    fs: Annotated[int | None, "resample: 16000 or 16k", Syntax("HZ", _parse_sample_rate)] = None
+    fs: Annotated[
+        int | None, "resample: 16000 or 16k; none keeps each rate", Syntax("HZ", _parse_sample_rate)
+    ] = None
     channel: ChannelOption = None
     missing_vad: Annotated[
         Literal["error", "keep"],
@@ -43,7 +47,7 @@ class TrimOptions(JobOptions):
         if self.mode == "segments" and converts:
             raise UsageError(
                 "--mode segments writes no audio, so it takes no --fs, --channel or "
-                "--audio-format. Use --mode edges to write the same ranges as audio."
+                "--audio-format. Use --mode edges to write the same ranges as audio, or --fs none."
             )
 
 

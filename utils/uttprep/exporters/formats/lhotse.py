@@ -1,9 +1,21 @@
 """Lhotse's recording and supervision manifests."""
 
+import gzip
+import json
+import logging
+import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
 
+from uttprep.errors import format_count
+from uttprep.exporters.manifests import format_entry, open_manifest
 from uttprep.exporters.registry import ExportedAudio, ExportFormat, ManifestEntry
 
+log = logging.getLogger(__name__)
+
+_SAMPLING_RATE = re.compile(rb'"sampling_rate": (\d+)')
 _RECORDINGS, _SUPERVISIONS = "recordings.jsonl.gz", "supervisions.jsonl.gz"
 
 
@@ -37,4 +49,32 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
         yield _SUPERVISIONS, supervision
 
 
-FORMAT = ExportFormat((_RECORDINGS, _SUPERVISIONS), list_entries, supports_channel_index=True)
+def unify_sample_rates(directory: Path) -> None:
+    """A batch needs one rate. As after `Recording.resample`, Lhotse converts audio on loading."""
+    path = directory / _RECORDINGS
+    with gzip.open(path) as file:
+        counts = Counter(int(rate) for line in file for rate in _SAMPLING_RATE.findall(line))
+    if len(counts) < 2:
+        return
+    ((rate, count),) = counts.most_common(1)
+    with ExitStack() as stack, gzip.open(path) as file:
+        path.unlink()  # The open file stays readable.
+        output = open_manifest(path, stack)
+        for recording in map(json.loads, file):
+            if (source_rate := recording["sampling_rate"]) != rate:
+                rates = {"source_sampling_rate": source_rate, "target_sampling_rate": rate}
+                frames = int(recording["duration"] * rate + 0.5)
+                recording |= {"sampling_rate": rate, "num_samples": frames}
+                recording["duration"] = frames / rate
+                recording["transforms"] = [{"name": "Resample", "kwargs": rates}]
+            output.write(f"{format_entry(recording)}\n".encode())
+    resampled = format_count(counts.total() - count, "recording")
+    log.info(f"Lhotse will resample {resampled} to {rate} Hz, the most common rate")
+
+
+FORMAT = ExportFormat(
+    (_RECORDINGS, _SUPERVISIONS),
+    list_entries,
+    supports_channel_index=True,
+    finalize=unify_sample_rates,
+)
