@@ -33,8 +33,8 @@ def prepare_corpus(
         directory.check_table_names()
         build = partial(copy_verbatim, directory, encoding=options.encoding)
         return run_stage("prepare_corpus", options, dst, build, directory, carry=False)
-    is_folder = options.layout == "folder" or options.transcript_ext
-    plan = folder.plan_import(source, options) if is_folder else None
+    uses_folder_layout = options.layout == "folder" or options.transcript_ext
+    plan = folder.plan_import(source, options) if uses_folder_layout else None
     return run_import("prepare_corpus", source, dst, plan, options)
 
 

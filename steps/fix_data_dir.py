@@ -104,7 +104,8 @@ def fix_in_place(source: DataDir, options: FixOptions) -> None:
 def log_summary(repair: Repair, verb: str) -> None:
     repair.log_messages()
     before, after = repair.measure_sizes()
-    dropped = f", {len(repair.plan.dropped):,} in `{DROPPED_FILENAME}`" * bool(repair.plan.dropped)
+    dropped_count = len(repair.plan.dropped)
+    dropped = f", {dropped_count:,} in `{DROPPED_FILENAME}`" if dropped_count else ""
     changes = f"{verb} {', '.join(repair.written)}" if repair.written else "nothing to fix"
     log.info(f"{before} in, {after} out{dropped}; {changes}")
 

@@ -51,8 +51,10 @@ def write_parts(source: DataDir, options: SplitOptions, output: StageOutput) -> 
     subsets = {output.staging_directory / str(n): part for n, part in enumerate(parts, 1)}
     output.size_in = output.size_out = sum_sizes(write_subsets(source, subsets))
     min_size, max_size = min(map(len, parts)), max(map(len, parts))
-    sizes = f"{min_size:,} to " * (min_size < max_size) + format_count(max_size, "utterance")
-    log.info(f"{format_count(len(parts), 'part')} of {sizes}")
+    lower_bound = f"{min_size:,} to " if min_size < max_size else ""
+    log.info(
+        f"{format_count(len(parts), 'part')} of {lower_bound}{format_count(max_size, 'utterance')}"
+    )
 
 
 @command(SplitOptions, operands=["src", "parts"])
@@ -60,7 +62,7 @@ def split_data(
     src: Annotated[PathArgument, "data directory to split", Syntax("DIR")], options: SplitOptions
 ) -> list[DataDir]:
     source = DataDir(src)
-    dst = source.path / f"split{options.parts}{'utt' * options.per_utt}"
+    dst = source.path / f"split{options.parts}{'utt' if options.per_utt else ''}"
     build = partial(write_parts, source, options)
     run_stage("split_data", options, dst, build, source, parts=True)
     return [DataDir(dst / str(number)) for number in range(1, options.parts + 1)]

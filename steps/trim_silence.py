@@ -66,7 +66,7 @@ def write_trimmed_directory(source: DataDir, output: StageOutput, options: TrimO
     requests = RequestFactory(source, options, converts_recordings)
     tasks = create_recording_tasks(source, output, requests.create_request)
     results = output.run_jobs(trim_recordings, settings, tasks)
-    output.write_results(results, _TABLES + ["segments"] * settings.writes_segments)
+    output.write_results(results, [*_TABLES, "segments"] if settings.writes_segments else _TABLES)
     update_derived_files(source, output, settings)
     if options.vad:
         output.omit_files(["flags.vad"], "--vad gave other intervals")
