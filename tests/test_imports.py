@@ -48,6 +48,12 @@ def test_no_module_imports_from_a_layer_above_it():
     assert upward == []
 
 
+def test_only_scripts_import_cli():
+    library = [module for module in SOURCES if not module.startswith(("steps.", "local.", "cli."))]
+    pairs = [(module, other) for module in library for other in list_imports(module)]
+    assert [pair for pair in pairs if pair[1].startswith("cli.")] == []
+
+
 def test_no_script_imports_another():
     scripts = {module for module in SOURCES if module.startswith(("steps.", "local."))}
     assert {script for script in scripts if scripts.intersection(list_imports(script))} == set()

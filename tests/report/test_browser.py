@@ -6,10 +6,7 @@ import pytest
 
 from helpers import make_directory
 from report.pages import find_card, list_checked_ids, list_ids, save_file, type_correction
-from report.runs import (
-    HTML_TEXT,
-    TEXTS,
-)
+from report.runs import HTML_TEXT, TEXTS
 from uttprep.steps.make_report import make_report
 
 

@@ -5,13 +5,7 @@ from pathlib import Path
 import pytest
 
 from helpers import load_table, run_uttprep
-from report.pages import (
-    find_card,
-    list_checked_ids,
-    save_file,
-    type_correction,
-    wait_for_counts,
-)
+from report.pages import find_card, list_checked_ids, save_file, type_correction, wait_for_counts
 from report.runs import HTML_ID, TEXTS, make_corpus, read_payload, run_recipe, run_segmentation
 
 

@@ -113,10 +113,7 @@ def test_channel_sample_rate_segment_and_faked_text_are_honoured(saved_model, tm
         "text.faked": f"a {'|'.join(UNSEEN.words)}\n",
     }
     align_text(
-        make_directory(tmp_path / "src", files),
-        tmp_path / "dst",
-        **saved_model,
-        delimiter="|",
+        make_directory(tmp_path / "src", files), tmp_path / "dst", **saved_model, delimiter="|"
     )
     assert np.abs(read_times(tmp_path / "dst", "a")[2:] - UNSEEN.times[1:]).max() < 0.06
     assert load_table(tmp_path / "dst/flags.alignment") == {}

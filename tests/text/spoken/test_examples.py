@@ -61,8 +61,7 @@ def test_language_file_in_documentation_is_complete():
 
 
 @pytest.mark.parametrize(
-    ("lang", "written", "word"),
-    [("cmn", "工作了100年", "了"), ("cmn", "第3名", "第三")],
+    ("lang", "written", "word"), [("cmn", "工作了100年", "了"), ("cmn", "第3名", "第三")]
 )
 def test_spoken_number_merges_only_with_a_preceding_proclitic(lang, written, word):
     assert word in get_tokenizer(lang).tokenize(written)

@@ -18,11 +18,11 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from uttprep.cli.command import run_reporting_errors
 from uttprep.cli.main import MODULES, RUN_SH, load_command
 from uttprep.cli.recipe_parser import RecipeParser
 from uttprep.errors import UsageError
 from uttprep.filesystem.locks import wait_for_lock
+from uttprep.program import run_reporting_errors
 from uttprep.recipe.program_stage import run_program, run_program_stage
 from uttprep.recipe.run import RecipeRun
 from uttprep.recipe.sets import escape_operand

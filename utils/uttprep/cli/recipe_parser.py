@@ -9,7 +9,7 @@ from typing import Any
 from uttprep.cli.config import read_config
 from uttprep.cli.main import load_command
 from uttprep.cli.parser import Parser, parse_boolean
-from uttprep.cli.script import _add_option
+from uttprep.cli.script import add_option
 from uttprep.errors import DataError, format_option_name
 from uttprep.jobs.runners import parse_cmd
 from uttprep.options import list_fields
@@ -46,7 +46,7 @@ def create_run_parser() -> Parser:
     parser = Parser("run", _DESCRIPTION)
     parser.usage = "%(prog)s --src SRC --lang LANG --out OUT [options]"
     for field in list_fields(RecipeOptions):
-        _add_option(parser, field)
+        add_option(parser, field)
     return parser
 
 

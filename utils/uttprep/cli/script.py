@@ -10,10 +10,10 @@ from typing import Any, Concatenate, Protocol, cast, overload
 
 from msgspec import NODEFAULT
 
-from uttprep.cli.command import run_reporting_errors
 from uttprep.cli.parser import Parser, parse_boolean
 from uttprep.errors import DataError, UsageError, format_option_name, format_os_error
 from uttprep.options import Field, Options, create_field, list_fields
+from uttprep.program import run_reporting_errors
 
 _OPERAND_USAGE = {None: "{0}", "?": "[{0}]", "+": "{0} [{0} ...]"}
 
@@ -76,7 +76,7 @@ class Script[**Parameters, Result]:
         usage = [_add_operand(parser, fields.pop(name)) for name in self._order]
         parser.usage = " ".join(["%(prog)s [options]", *usage])
         for field in fields.values():
-            _add_option(parser, field)
+            add_option(parser, field)
 
         def check_options(args: Namespace) -> None:
             self.options_type.from_values(vars(args))
@@ -114,7 +114,7 @@ def _add_operand(parser: Parser, field: Field) -> str:
     return _OPERAND_USAGE[nargs].format(action.metavar)
 
 
-def _add_option(parser: Parser, field: Field) -> None:
+def add_option(parser: Parser, field: Field) -> None:
     parser.add_argument(
         format_option_name(field.name),
         action="append" if field.is_repeatable else "store",

@@ -86,7 +86,7 @@ def _run_job(job_directory: Path, number: str) -> None:
 
 
 if __name__ == "__main__":
-    from uttprep.cli.command import run_reporting_errors
+    from uttprep.program import run_reporting_errors
 
     for variable in ("UTTPREP_LOG", "UTTPREP_WARNINGS"):  # The stage reports a job's failure.
         os.environ.pop(variable, None)

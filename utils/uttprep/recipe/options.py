@@ -17,8 +17,7 @@ class RecipeOptions(Options):
         File | None, "a file of options, one name=value per line; the command line overrides it"
     ] = None
     sets: Annotated[
-        SetNames,
-        "several sets, each into OUT/NAME, from SRC/NAME, SRC/NAME.tsv or SRC/PATH",
+        SetNames, "several sets, each into OUT/NAME, from SRC/NAME, SRC/NAME.tsv or SRC/PATH"
     ] = None
     test_sets: Annotated[
         SetNames, "sets that are not cut or filtered, besides those with test or eval in their name"

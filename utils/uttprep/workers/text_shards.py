@@ -9,13 +9,7 @@ from typing import Any, NamedTuple
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import WORDS
-from uttprep.datadir.table import (
-    Block,
-    format_rows,
-    stream_rows,
-    stream_table,
-    write_lines,
-)
+from uttprep.datadir.table import Block, format_rows, stream_rows, stream_table, write_lines
 from uttprep.errors import DataError, UsageError
 from uttprep.jobs.task import Job, Result
 from uttprep.stage.output import StageOutput

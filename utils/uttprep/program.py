@@ -1,4 +1,4 @@
-"""What every command shares: logging, signal handling and the exit status."""
+"""What commands and jobs share: logging, signal handling and the exit status."""
 
 import logging
 import os
