@@ -18,6 +18,7 @@ from typing import Annotated
 from uttprep.cli.main import PACKAGE, RUN_SH
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
+from uttprep.errors import DataError, UsageError
 from uttprep.options import Count, File, Options, PathArgument
 from uttprep.stage.record import read_record
 
@@ -26,9 +27,7 @@ CORPUS = PACKAGE / "local" / "demo_corpus" / "transcripts.tsv"
 
 class DemoOptions(Options):
     nj: Annotated[Count, "number of parallel jobs"] = 1
-    model: Annotated[File | None, "the speech detector's model, on a machine that is offline"] = (
-        None
-    )
+    model: Annotated[File | None, "the speech detector's model, for an offline machine"] = None
 
 
 def print_results(out: Path) -> None:
@@ -65,7 +64,7 @@ def demo(out: Annotated[PathArgument, "the output directory"], options: DemoOpti
     finally:
         recipe.terminate()
     if status:
-        raise SystemExit(status)
+        raise (UsageError if status == 2 else DataError)(f"run.sh exited with status {status}")
     print_results(Path(out))
     return DataDir(Path(out, "final"))
 

@@ -105,9 +105,8 @@ def test_directory_commands_return_their_parts(source):
 
 
 def test_explain_utt_returns_a_record(source, tmp_path):
-    options = "--lang=eng", "--case=upper", "--stop-stage=2"
     make_directory(source, {"wav.scp": VALID["wav.scp"].replace("sox c -t wav - |", "c.wav")})
-    run_uttprep("run", "--src=src", "--out=out", *options)
+    uttprep.run_recipe(src="src", out="out", lang="eng", case="upper", stop_stage=2)
     record = uttprep.explain_utt("out", "ann-1")
     assert (record.id, record.drop_reason, record.other_matches) == ("ann-1", None, [])
     assert [record.stages[name]["text"] for name in ("raw", "tokenized")] == [
@@ -152,6 +151,7 @@ uttprep.trim_silence(data, "dst", mdoe="all")  # type: ignore[call-arg]
 uttprep.trim_silence(data, 3)  # type: ignore[arg-type]
 uttprep.trim_silence(data)  # type: ignore[call-arg]
 uttprep.export_data(data, "dst")  # type: ignore[call-arg]
+uttprep.run_recipe(src=data, out="out", fs=16000, case="title")  # type: ignore[arg-type]
 uttprep.trim_silense  # type: ignore[attr-defined]
 """)
     with pytest.MonkeyPatch.context() as patch:

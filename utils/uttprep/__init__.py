@@ -9,6 +9,7 @@ __version__ = "0.3.0"
 # The public names. `__getattr__` performs each import on first use, so that a text stage does not
 # load numpy or onnxruntime.
 if TYPE_CHECKING:
+    from uttprep.cli.run_recipe import run_recipe as run_recipe
     from uttprep.datadir.directory import DataDir as DataDir
     from uttprep.errors import DataError as DataError
     from uttprep.errors import UsageError as UsageError

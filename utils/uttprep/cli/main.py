@@ -63,7 +63,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.execvpe("bash", ["bash", str(RUN_SH), *rest], os.environ | {"PYTHON": sys.executable})
     if name in MODULES:
         atexit.register(gc.freeze)  # The collection at exit costs 15 ms and frees nothing of use.
-        return load_command(name).main(rest)
+        gc.disable()  # Imports create no garbage, and trigger collections.
+        command = load_command(name)
+        gc.freeze()
+        gc.enable()
+        return command.main(rest)
     print(_format_unknown_command(word) if word else format_overview(), file=sys.stderr)
     return 2
 
