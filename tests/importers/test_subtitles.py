@@ -175,6 +175,12 @@ def test_cues_that_stay_on_screen_end_where_the_next_starts():
             ["Anna: Warum?", "Ben: Tja.", "Der Grund: Es regnet."],
             [("Anna", "Warum?"), ("Ben", "Tja."), ("Ben", "Der Grund: Es regnet.")],
         ),
+        (["JOHN: hello", "so", "MARY: Hi."], [("JOHN", "hello"), ("JOHN", "so"), ("MARY", "Hi.")]),
+        (["La Toya: Go.", "Amy: No."] * 4, [("La Toya", "Go."), ("Amy", "No.")] * 4),
+        (
+            ["So.", *["Jo: Go.", "Amy: No."] * 2],
+            [("", "So."), *[("Jo", "Go."), ("Amy", "No.")] * 2],
+        ),
         (["Jo Li: a", "Jo Li: b"] * 2, [("Jo Li", "a"), ("Jo Li", "b")] * 2),
         (["(الولد): لا.", "نعم"], [("الولد", "لا."), ("الولد", "نعم")]),
         (["(speaker 0) hi"], [("speaker 0", "hi")]),
@@ -233,6 +239,7 @@ def test_credit_is_dropped_and_is_no_speaker(credit, tmp_path):
         "Lavrov (the Russian foreign minister)",
         "(Generally speaking that is true.)",
         "(Speaking of which)",
+        "(Smith et al. 2020)",
         "section 4 (b)",
         "(b) The second item",
         "*Now*.",
@@ -466,6 +473,16 @@ def test_events_with_equal_times_are_one_utterance(tmp_path):
     assert import_transcript(tmp_path, "talk.ass", content)[0] == [
         (1, 2, "talk", "Ready? Not yet.")
     ]
+
+
+def test_credit_line_is_split_from_the_speech_of_its_cue():
+    cues = extract_speech([Cue(0, 1, "Subtitle: Ann Lee\nHello.")])
+    assert [cue.text for cue in cues if not cue.drop_reason] == ["Hello."]
+
+
+def test_cue_of_parentheses_at_the_length_limit_is_read():
+    text = "()" * 49_999 + "a"
+    assert extract_rows(text) == [("", text)]
 
 
 def test_cue_over_the_length_limit_is_rejected(tmp_path):

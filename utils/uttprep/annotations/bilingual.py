@@ -9,7 +9,7 @@ from itertools import accumulate
 from uttprep.annotations.cues import KANA, Cue, has_words
 from uttprep.errors import DataError
 
-_LABEL_OR_DESCRIPTION = re.compile(r"\W*[(（\[【].*[)）\]】]|.*[:：]")
+_LABEL_OR_DESCRIPTION = re.compile(r"\W{0,4}[(（\[【].*[)）\]】]|.*[:：]")
 _MIN_VOCABULARY_SIZE = 15
 _MIN_WORD_PAIRS = 10
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from uttprep.annotations.bilingual import select_language
 from uttprep.annotations.cues import Cue, has_words
 from uttprep.annotations.sound_descriptions import remove_descriptions
-from uttprep.annotations.speaker_labels import extract_labels, is_credit
+from uttprep.annotations.speaker_labels import extract_labels, split_credits
 from uttprep.errors import DataError
 
 MAX_CUE_CHARACTERS = 100_000
@@ -47,12 +47,8 @@ def extract_speech(
     cues = _merge_redrawn_cues(
         sorted((cue for cue in cues if not cue.drop_reason), key=lambda cue: cue.start)
     )
-    if sum(credits := list(map(is_credit, cues))) <= 4:  # More are a speaker such as `Translator`.
-        cues = [
-            cue._replace(drop_reason="it credits the subtitles' authors") if is_marked else cue
-            for cue, is_marked in zip(cues, credits, strict=True)
-        ]
-        dropped += [cue for cue in cues if cue.drop_reason]
+    cues = split_credits(cues)
+    dropped += [cue for cue in cues if cue.drop_reason]
     cues = _merge_simultaneous_cues([cue for cue in cues if not cue.drop_reason])
     cues = select_language(cues, line_option)
     dropped += [cue for cue in cues if cue.drop_reason]

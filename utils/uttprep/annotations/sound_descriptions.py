@@ -114,5 +114,5 @@ def _is_description(enclosed: str, content: str, is_in_sentence: bool, is_whole_
     # A spoken sentence would start with a capital, and continue in lower case.
     max_words = 8 if content.isupper() or (is_whole_line and content[:1].islower()) else 4
     return has_sound or not (
-        word_count > max_words or is_enumerator or re.search("[,、，]", content)
+        word_count > max_words or is_enumerator or re.search(r"[,、，]|\d{3}", content)
     )

@@ -17,13 +17,13 @@ _PREFIX = re.compile(
 _NUMBERED_SPEAKER = re.compile(
     r"(?:speaker|spk|person|voice)(?:[ _#-]*\d{1,3}|[ _#-]+\w)", re.IGNORECASE
 )
-# Articles, and words that introduce a clause with a colon.
+# Words that introduce a clause with a colon.
 _SPOKEN_LEAD_IN = re.compile(
     r"(?:note|step|chapter|part|rule|lesson|tip|number|remember|warning|question|answer|example"
-    r"|fact|first|second|third|one|two|three|next|finally|also|so|but|and|look|listen|ps)\b(?!-)"
-    r"|(?-i:The|An?|Der|Die|Das|Eine?|Les?|La|Une?|El|Los|Las|Il|Het|Een) ",
+    r"|fact|first|second|third|one|two|three|next|finally|also|so|but|and|look|listen|ps)\b(?!-)",
     re.IGNORECASE,
 )
+_ARTICLE = re.compile(r"(?:The|An?|Der|Die|Das|Eine?|Les?|La|Une?|El|Los|Las|Il|Het|Een) ")
 _CREDIT_ROLE = (
     r"(?:closed )?(?:subtitl|caption|transcri|translat|review|sync|untertitel|übersetz|sous-titr"
     r"|tradu[ciçz]|subt[ií]tul|legenda|sottotitol|ondertitel|vertal|napisy|tłumacz|субтитр|перевод"
@@ -33,6 +33,7 @@ _CREDIT = re.compile(
     rf"{_CREDIT_ROLE}(?:[\w &]{{0,25}} (?:by|par|por|von|door):? | ?[:：] ?)(?:the )?(.{{1,60}})",
     re.IGNORECASE,
 )
+_MAX_CREDITS = 4
 _MAX_NAME_WORDS = 4
 _QUOTATION_MARKS = tuple('"“„«「『')
 
@@ -47,14 +48,24 @@ class _Line(NamedTuple):
     """Without the prefix."""
 
 
-def is_credit(cue: Cue) -> bool:
-    """Whether every line names who made the subtitles, as in `Subtitles by Ann Lee`."""
-    lines = filter(None, cue.text.split("\n"))
-    matches = [_CREDIT.fullmatch(line.strip("-–—()[]* ")) for line in lines]
-    return bool(matches) and all(match and _is_author(match[1]) for match in matches)
+def split_credits(cues: list[Cue]) -> list[Cue]:
+    """Move lines such as `Subtitles by Ann Lee` to cues of their own, with a `drop_reason`."""
+    result = []
+    for cue in cues:
+        lines = cue.text.split("\n")
+        if credit_lines := dict.fromkeys(filter(_is_credit, lines)):
+            reason = "it credits the subtitles' authors"
+            result.append(cue._replace(text=" ".join(credit_lines), drop_reason=reason))
+            cue = cue._replace(text="\n".join(line for line in lines if line not in credit_lines))
+        result.append(cue)
+    # More are the turns of a speaker such as `Translator`.
+    return result if len(result) - len(cues) <= _MAX_CREDITS else cues
 
 
-def _is_author(text: str) -> bool:
+def _is_credit(line: str) -> bool:
+    if not (match := _CREDIT.fullmatch(line.strip("-–—()[]* "))):
+        return False
+    text = match[1]
     is_domain = re.search(r"\w\.(?:com|org|net)\b", text)
     is_name = " " not in text or all(map(_is_name, filter(str.strip, text.split(","))))
     return bool(is_domain) or (is_name and not ends_sentence(text))
@@ -100,7 +111,8 @@ def _find_labels(cues: Sequence[Sequence[_Line]]) -> set[str]:
     """The prefixes that are labels, by their form or by their distribution over the file."""
     lines = [line for cue in cues for line in cue]
     counts = Counter(line.prefix for line in lines if line.prefix)
-    words = {word for line in lines for word in re.findall(r"\w\w+", line.remainder)}
+    speech = re.sub(r"[\[(][^][()]*[\])]", " ", " ".join(line.remainder for line in lines))
+    words = set(re.findall(r"\w\w+", speech))
     has_lower_case = not all(line.text.isupper() for line in lines)
     has_sentence_case = any(line.remainder[:1].isupper() for line in lines)
 
@@ -111,13 +123,20 @@ def _find_labels(cues: Sequence[Sequence[_Line]]) -> set[str]:
 
     # `Sprecher 1` recurs; `Schritt 1` does not.
     recurring_stems = {re.sub(r"\d+", "", prefix) for prefix in counts if counts[prefix] > 1}
+    # An acronym occurs in the speech too.
+    capitals = {
+        prefix
+        for prefix, count in counts.items()
+        if has_lower_case and _is_in_capitals(prefix) and (prefix not in words or count > 2)
+    }
+    has_plain_name = not all(map(_ARTICLE.match, counts))
     labels, candidates = set[str](), dict[int, str]()
     for index, (change_mark, prefix, _, remainder) in enumerate(lines):
-        if not prefix or _SPOKEN_LEAD_IN.match(prefix):
+        is_noun_phrase = _ARTICLE.match(prefix) and not (counts[prefix] > 3 and has_plain_name)
+        if not prefix or is_noun_phrase or _SPOKEN_LEAD_IN.match(prefix):
             continue
-        # An acronym occurs in the speech too.
-        is_capitals = has_lower_case and _is_in_capitals(prefix) and prefix not in words
-        if prefix[0] in "[(" or (is_capitals and starts_turn(index)):
+        is_capitals = prefix in capitals and (len(capitals) > 1 or not index or starts_turn(index))
+        if prefix[0] in "[(" or is_capitals:
             labels.add(prefix)
         elif _NUMBERED_SPEAKER.fullmatch(prefix) or (">" in change_mark and _is_name(prefix)):
             labels.add(prefix)
@@ -143,7 +162,8 @@ def _find_labels(cues: Sequence[Sequence[_Line]]) -> set[str]:
     # A labelled dialogue names its first speaker, or at least alternates between speakers.
     first = next((i for i, line in enumerate(lines) if line.text[:1] not in "[(（"), 0)
     recurring = (name for name in turns.values() if counts[name] > 1)
-    is_alternating = sum(a != b for a, b in pairwise(recurring)) >= 4
+    has_reply = any(index + 1 in turns for index in turns)
+    is_alternating = sum(a != b for a, b in pairwise(recurring)) >= (3 if has_reply else 4)
     if len(set(turns.values())) > 1 and (first in turns or is_alternating):
         labels.update(turns.values())
         labels.update([n for n in names.values() if is_dense or labels & {*re.split(", | & ", n)}])
@@ -156,7 +176,7 @@ def _may_be_speaker(line: _Line, count: int, spoken_words: set[str], is_dense: b
         return False
     if not first_word[:1].isupper():  # Without letter case, any short clause looks like a name.
         return count > 1 or is_dense
-    return count > 2 or first_word.lower() not in spoken_words
+    return count > 2 or is_dense or first_word.lower() not in spoken_words
 
 
 def _is_boundary(lines: Sequence[_Line], index: int) -> bool:
