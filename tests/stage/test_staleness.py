@@ -103,6 +103,15 @@ def test_edited_text_refreshes_only_its_own_derived_rows(tmp_path, stage):
     assert read_all_files(tmp_path / "tokenized") == before
 
 
+def test_omitted_table_returns_once_src_has_copies(tmp_path):
+    tokenize_text("src", "tokenized", lang="eng")
+    copies = shutil.move("tokenized/.uttprep/tables", "copies")
+    replace_text(tmp_path / "tokenized/text", "old", "new")
+    assert not copy_data_dir("tokenized", "dst").has_file("text.original")
+    shutil.move(copies, "tokenized/.uttprep/tables")
+    assert copy_data_dir("tokenized", "dst").has_file("text.original")
+
+
 def test_export_of_edited_text_has_no_old_words(tmp_path):
     tokenize_text("src", "tokenized", lang="eng")
     replace_text(tmp_path / "tokenized/text", "old", "new")

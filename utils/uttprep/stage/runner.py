@@ -28,6 +28,7 @@ from uttprep.stage.inputs import StageInputs
 from uttprep.stage.output import StageOutput
 from uttprep.stage.record import Record, read_record, write_record
 from uttprep.stage.staleness import (
+    COPIES_DIRECTORY,
     adopt_edits,
     find_edits,
     list_defining_tables,
@@ -77,7 +78,9 @@ def run_stage(
     values = {name: values[name] for name in values if name not in ("nj", "cmd", "force")}
     values["on_error"] = execution.on_error
     inputs = StageInputs(command, values, target, source, reads_audio, watch)
-    code = hash_code(build)
+    task_code = hash_code(build)
+    # Output that was built before SRC had copies may lack tables that can now be refreshed.
+    code = task_code + ("" if source and (source.path / COPIES_DIRECTORY).exists() else "-")
 
     with open_workspace(target) as workspace:
         old = _read_replaceable_record(target, command)
@@ -110,7 +113,7 @@ def run_stage(
             refresh_stale_tables(each, adopted, directory, uses_intervals)
         attempts = workspace.list_previous_attempts()
         directories = BuildDirectories(staging_directory, target, set(edited), attempts)
-        output = StageOutput(directories, execution, code, inputs)
+        output = StageOutput(directories, execution, task_code, inputs)
         with _capture_warnings() as warnings:
             build(output)
         output.raise_if_failed()

@@ -22,7 +22,7 @@ from uttprep.stage.record import read_record
 
 log = logging.getLogger(__name__)
 
-_COPIES = f"{METADATA_DIRECTORY}/tables"
+COPIES_DIRECTORY = f"{METADATA_DIRECTORY}/tables"
 
 type KeysByTable = dict[str, set[str] | None]
 """None stands for rows that are unknown, as in the output of a release that stored no copies."""
@@ -40,9 +40,9 @@ def store_table_copies(directory: Path, names: Collection[str], source: DataDir 
         # A user may edit a derived transcript or vad.scp too, and then only in some rows.
         is_editable = get_spec(name).on_segment == "transcript" or name == "vad.scp"
         if name in defining_names or (is_editable and list_defining_tables(names, [name])):
-            (copy := directory / _COPIES / name).parent.mkdir(exist_ok=True)
-            if source and _is_same_content(source.path / _COPIES / name, directory / name):
-                link_or_copy(source.path / _COPIES / name, copy)
+            (copy := directory / COPIES_DIRECTORY / name).parent.mkdir(exist_ok=True)
+            if source and _is_same_content(source.path / COPIES_DIRECTORY / name, directory / name):
+                link_or_copy(source.path / COPIES_DIRECTORY / name, copy)
             else:
                 shutil.copyfile(directory / name, copy)
 
@@ -53,7 +53,7 @@ def find_edits(data: DataDir, names: Collection[str]) -> KeysByTable:
     if not (names and (record := read_record(data.path))):
         return edits
     for name in filter(data.has_file, names):
-        path, copy = data.path / name, data.path / _COPIES / name
+        path, copy = data.path / name, data.path / COPIES_DIRECTORY / name
         if not copy.exists():
             if hash_file(path) != record.files.get(name):
                 edits[name] = None

@@ -24,7 +24,7 @@ type NumberedRow = tuple[int, str, str, str]
 def check_rows(
     path: Path, problems: ProblemReport, fallback: str, invalid_keys: Container[str] | None = None
 ) -> Iterator[NumberedRow]:
-    """The first row of each key. `fallback` is description fix_data_dir does with an invalid line.
+    """The first row of each key. `fallback` is what fix_data_dir does with an invalid line.
 
     `invalid_keys`, if known, are the keys that are duplicated or invalid after normalization.
     """
@@ -51,15 +51,9 @@ def check_rows(
                 )
                 continue
             if name in RULES and (violation := check_line(name, key, value)):
-                example = (
-                    f"line {number}: {violation.detail}{' in ' * bool(violation.detail)}{line}"
-                )
-                problems.add(
-                    name,
-                    violation.kind,
-                    _get_remedy(name, key, value, violation, fallback),
-                    example,
-                )
+                example = f"{violation.detail} in {line}" if violation.detail else line
+                remedy = _get_remedy(name, key, value, violation, fallback)
+                problems.add(name, violation.kind, remedy, f"line {number}: {example}")
         if key < previous_key:
             example = f"line {number}: {key} comes after {previous_key}"
             problems.add(name, "not in byte order", REPAIR_REMEDY, example)
