@@ -25,7 +25,9 @@ class Script[**Parameters, Result]:
         self, function: Callable[..., Result], options_type: type[Options], order: Sequence[str]
     ) -> None:
         update_wrapper(self, function)
-        self.name = Path(function.__code__.co_filename).stem
+        self.name = function.__name__
+        if self.name == "run_command":
+            self.name = Path(function.__code__.co_filename).stem
         self.__doc__ = function.__globals__["__doc__"]
         self.options_type = options_type
         self._function = function
