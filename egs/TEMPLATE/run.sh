@@ -37,7 +37,7 @@ send_request() {
 
 # run_stage NUMBER NAME COMMAND [ARGUMENT...]
 # For each set, runs `COMMAND ARGUMENT... SRC DST`, where SRC is the output of the previous stage and
-# DST is OUT/NAME. COMMAND is an uttprep command, which also gets its options, or any program.
+# DST is OUT/NAME. COMMAND is any program or uttprep command. Those below also get their options.
 # With `-` for NAME, it runs once, as `COMMAND ARGUMENT... OUT`.
 run_stage() { send_request run_stage "$@"; }
 

@@ -91,6 +91,12 @@ def test_failing_block_stops_the_run(run_copy, corpus, tmp_path, block, status, 
     assert not (tmp_path / "out/mine").exists() and not (tmp_path / "out/vad").exists()
 
 
+def test_inserted_export_and_plain_command_leave_the_chain_intact(run_copy, corpus, tmp_path):
+    block = 'run_stage 2 exported export_data --format lhotse; touch "$out/plain"'
+    assert "directory is out/final" in run_copy(block, "--src", corpus, "--lang", "eng")
+    assert (tmp_path / "out/plain").exists() and list(tmp_path.glob("out/exported/*.jsonl*"))
+
+
 def test_run_sh_records_the_standard_stages(corpus, tmp_path):
     (corpus / "wav.scp").unlink()  # The audio stages only copy.
     options = ["--src", corpus, "--lang", "eng", "--out", tmp_path / "out"]

@@ -22,7 +22,8 @@ def test_a_call_without_src_reuses_the_options_of_the_run(out, has_saved_options
     expected = read_all_files(out / "final")
     if not has_saved_options:  # As in an OUT that only has the records of its stages.
         (out / ".run.json").unlink()
-    run_uttprep("run", "--out", out, "--stage", 4)
+    run_uttprep("run", "--out", out, "--stage", 4, "--case", "upper", status=2)
+    run_uttprep("run", "--out", out, "--stage", 4, "--lang", "eng")
     assert read_all_files(out / "final") == expected
     assert (
         "--fs 8000 -> 16000" in run_uttprep("run", "--out", out, "--stage", 4, "--fs", 16000).stdout

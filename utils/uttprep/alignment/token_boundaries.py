@@ -7,8 +7,6 @@ from enum import IntEnum
 from itertools import accumulate
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
-
 # Thai, Lao, Myanmar, Khmer, kana and Han have no spaces, so each character is compared alone.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
@@ -41,6 +39,8 @@ def split_tokens(text: str, delimiter: str = " ") -> list[str]:
 
 def locate_token_boundaries(tokens: Sequence[str], other: str) -> list[TokenBoundary]:
     """The boundary before each token and after the last one. Offsets never decrease."""
+    from rapidfuzz.distance import Levenshtein
+
     token_atoms = [_ATOM.findall(token) for token in tokens]
     matches = list(_ATOM.finditer(other))
     ids: dict[str, int] = {}

@@ -21,7 +21,8 @@ from uttprep.stage.pipeline import STANDARD_STAGES
 _DESCRIPTION = """Run the whole recipe: a corpus in, OUT/final and a report out.
 
 A stage whose inputs and options have not changed is skipped. Logs are in OUT/log.
-A call without --src reuses the options saved in OUT, and those that you add.
+A call without --src reuses the options saved in OUT, and those that you add. Every call reuses
+--drop-list and --text-corrections, until you give them the value none.
 
 Example: uttprep run --src corpus --lang eng --out out"""
 # The help lists these first.

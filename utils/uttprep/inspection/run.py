@@ -106,11 +106,11 @@ def _find_stages(set_directory: Path) -> list[Stage]:
     return [
         Stage(set_directory, pipeline[: index + 1])
         for index, stage in enumerate(pipeline)
-        if stage.directory and _is_data_directory(set_directory / stage.directory)
+        if stage.directory and is_data_directory(set_directory / stage.directory)
     ]
 
 
-def _is_data_directory(directory: Path) -> bool:
+def is_data_directory(directory: Path) -> bool:
     return any((directory / name).is_file() for name in ("utt2spk", "wav.scp", "text"))
 
 

@@ -21,6 +21,7 @@ from uttprep.stage.pipeline import STANDARD_STAGES, PipelineStage, read_pipeline
 
 # They affect how any stage runs, so they belong to none in particular.
 _EXECUTION_OPTIONS = {"--nj", "--cmd", "--on-error", "--force"}
+_FINAL_STAGE = STANDARD_STAGES["filter_data_dir"]
 _RUN_OPTIONS_BY_COMMAND = {"prepare_corpus": "--src", "trim_silence": "--trim-test-sets"}
 
 
@@ -39,25 +40,27 @@ class RunPlan:
         self.out = Path(self.get_value("--out"))
         self.previous = read_pipeline(self.out)
         saved = self.previous.options or recover_options(self.out, self.previous, actions)
+        self._previous_values = saved
         self.values = merge_options(self._given, saved)
         self.reused = {name: saved[name] for name in self.values if name not in self._given}
         self.saved = select_saved_options(self.values, actions)
         self.first = max(int(self.get_value("--stage")), 0)
-        self.last = int(self.get_value("--stop-stage") or sys.maxsize)
+        self.last = min(int(self.get_value("--stop-stage") or sys.maxsize), sys.maxsize)
         if self.first == 0 and not self.get_value("--src"):
-            raise UsageError("--src is required")
+            hint = f": {self.out} has not saved it. --stage 1 resumes without it." if saved else ""
+            raise UsageError(f"--src is required{hint}")
         if self.first > self.last:
             raise UsageError(
                 f"there is no stage from --stage {self.first} to --stop-stage {self.last}"
             )
         source, *sets = map(self.get_value, ("--src", "--sets", "--test-sets"))
         self.sets = list(plan_sets(source, escape_operand(str(self.out)), *sets))
-        # A user's run.sh may have renumbered the stages.
+        # A user's run.sh may have renumbered them. An optional stage shares the next one's number.
         numbers = {stage.command: stage.number for stage in self.previous.stages}
-        self.stages = [
-            stage._replace(number=numbers.get(command, stage.number))
-            for command, stage in STANDARD_STAGES.items()
-        ]
+        self.stages: list[PipelineStage] = []
+        for stage in reversed(STANDARD_STAGES.values()):
+            default = self.stages[0].number if stage.switch else stage.number
+            self.stages.insert(0, stage._replace(number=numbers.get(stage.command, default)))
         for each in self.sets if self.first == 0 else ():
             check_set_source(each, (stage.directory for stage in self.stages if stage.directory))
 
@@ -98,7 +101,7 @@ class RunPlan:
                     f"{prefix} --stage {self.first} skips, so its new value or content would not "
                     f"be applied. Run with --stage {stage.number}."
                 )
-            elif name in self._given and read_stage_records(self.out, self.stages[-2]):
+            elif name in self._given and read_stage_records(self.out, _FINAL_STAGE):
                 # Without an earlier result that would lack it, the option is saved for that stage.
                 raise UsageError(
                     f"{prefix} --stop-stage {self.last} skips, so it would not be applied. "
@@ -127,17 +130,19 @@ class RunPlan:
 
     def _is_applied(self, name: str, stage: PipelineStage) -> bool:
         """Whether an earlier call already ran `stage` with the current value of the option."""
+        records = read_stage_records(self.out, stage)
         digests = {
             record.options[field]
-            for record in read_stage_records(self.out, stage)
+            for record in records
             for field in record.paths
             if format_option_name(field) == name
         }
         if digests or name in REVIEW_OPTIONS:
             path = self.get_value(name)
             return digests == ({hash_file(Path(path))} if os.path.isfile(path) else set())
-        previous = self.previous.options or self.saved  # Nothing to compare with, if not saved.
-        return previous.get(name, [self._get_default(name)]) == self.saved[name]
+        if not self.previous.options and not (records and stage.number > 0):
+            return True  # The previous value cannot be recovered.
+        return self._previous_values.get(name, [self._get_default(name)]) == self.saved[name]
 
     def _get_default(self, name: str) -> str:
         default = self._actions[name].default

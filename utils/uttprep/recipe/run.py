@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uttprep.errors import UsageError
+from uttprep.inspection.run import is_data_directory
 from uttprep.recipe.plan import RunPlan
 from uttprep.recipe.sets import SetPlan, adapt_to_test_set, find_skip_reason
 from uttprep.stage.changes import find_changes
@@ -82,7 +83,7 @@ class RecipeRun:
     def finish_run(self) -> None:
         """Forget the recorded stages that run.sh no longer has, and log the closing lines."""
         plan = self.plan
-        if not self._started:
+        if not self._started and not self._script:  # A user's block need not call run_stage.
             raise UsageError(f"there is no stage in the range that --stage {plan.first} begins")
         self._pending = [stage for stage in self._pending if stage.number > plan.last]
         self._write_pipeline()
@@ -95,13 +96,17 @@ class RecipeRun:
             if not remaining:
                 log.info(f"done; the data directory is {directory}/{name}")
                 continue
-            log.info(f"stopped after stage {self._started[-1].number}, at {directory}/{name}")
+            log.info(f"stopped after stage {plan.last}, at {directory}/{name}")
             if Path(directory, remaining[-1]).is_dir():
                 log.info(f"{directory}/{remaining[-1]} is still that of an earlier run")
 
     def _get_last_directory(self) -> str:
-        names = [stage.directory for stage in self._passed + self._started if stage.directory]
-        return names[-1] if names else ""
+        """Ignores output in another format, such as that of export_data."""
+        for stage in reversed(self._passed + self._started):
+            path = Path(self.plan.sets[0].directory, stage.directory)
+            if stage.directory and (is_data_directory(path) or not path.exists()):
+                return stage.directory
+        return ""
 
     def _write_pipeline(self) -> None:
         stages = self._passed + self._started + self._pending

@@ -73,6 +73,7 @@ def recover_options(
             for field, value in (record.options | record.paths).items():
                 action = actions.get(name := format_option_name(field))
                 if action and value not in (None, action.default, []):
+                    value = str(value).lower() if isinstance(value, bool) else value
                     separator = "," if "," in str(action.metavar) else " "
                     values[name] = [separator.join(value) if type(value) is list else str(value)]
     first_name = pipeline.stages[0].directory
