@@ -141,3 +141,13 @@ def test_detector_option_with_supplied_intervals_stops_the_run(corpus, tmp_path)
     make_directory(corpus, {"vad.scp": "ann-1 0:1\nann-2 0:1\nbob-1 0:1\nbob-2 0:1\n"})
     options = ["--src", corpus, "--lang", "eng", "--out", tmp_path / "out", "--pad-end", 1]
     assert "--pad-end belongs to stage 3" in run_uttprep("run", *options, status=2).stderr
+
+
+def test_sets_are_recovered_without_saved_options(make_corpus, tmp_path):
+    out = tmp_path / "out"
+    for name in ("train", "dev"):
+        make_corpus(tmp_path / name)
+    options = ["--out", out, "--stop-stage", 2]
+    run_uttprep("run", "--src", tmp_path, "--sets", "train dev", "--lang", "eng", *options)
+    (out / ".run.json").unlink()
+    assert "--sets train dev" in run_uttprep("run", "--stage", 1, *options).stdout

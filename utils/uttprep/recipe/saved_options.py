@@ -77,7 +77,8 @@ def recover_options(
                     separator = "," if "," in str(action.metavar) else " "
                     values[name] = [separator.join(value) if type(value) is list else str(value)]
     first_name = pipeline.stages[0].directory
-    names = sorted(path.parent.name for path in output_directory.glob(f"*/{first_name}/.uttprep"))
+    names = sorted(path.parent.name for path in output_directory.glob(f"*/{first_name}"))
     if names and not (output_directory / first_name).exists():
+        names.sort(key=lambda name: "train" not in name)  # The first set trains the aligner.
         values["--sets"] = [shlex.join(names)]
     return values
