@@ -21,36 +21,45 @@ def espnet_recipe(recipe):
     return recipe
 
 
-def test_their_reader_gives_the_values_that_ours_does(corpus, tmp_path):
+def test_vad_scp_reader_equals_espnet_reader(corpus, tmp_path):
     module = pytest.importorskip("espnet2.fileio.vad_scp", reason="ESPnet is not installed")
     soundfile.write(corpus / "audio/bob-2.flac", np.zeros(12345), 16000)
     run_uttprep("compute_vad", corpus, tmp_path / "vad")
     path = str(tmp_path / "vad/vad.scp")
-    theirs, ours = module.VADScpReader(path), VADScpReader(path)
-    assert len(theirs) == 4 and any(len(intervals) > 1 for intervals in ours.values())
-    assert dict(theirs) == dict(ours)
-    assert (theirs.fname, theirs.dtype, theirs.data) == (ours.fname, ours.dtype, ours.data)
+    espnet_table, uttprep_table = module.VADScpReader(path), VADScpReader(path)
+    assert len(espnet_table) == 4 and any(
+        len(intervals) > 1 for intervals in uttprep_table.values()
+    )
+    assert dict(espnet_table) == dict(uttprep_table)
+    assert (espnet_table.fname, espnet_table.dtype, espnet_table.data) == (
+        uttprep_table.fname,
+        uttprep_table.dtype,
+        uttprep_table.data,
+    )
 
 
-def test_their_trimming_by_our_intervals_is_ours_to_within_a_sample(espnet_recipe, test_data):
+def test_espnet_trimming_differs_by_at_most_one_sample(espnet_recipe, test_data):
     run_uttprep("prepare_librispeech", test_data / "speech/librispeech", "data/read")
     subprocess.run([ROOT / "egs/espnet/vad_based_trim.sh", "read"], check=True)
-    run_uttprep("trim_silence", "data/read_vad", "data/ours")
-    theirs, ours = load_table("dump/raw/read/wav.scp"), load_table("data/ours/wav.scp")
+    run_uttprep("trim_silence", "data/read_vad", "data/trimmed")
+    espnet_table, uttprep_table = (
+        load_table("dump/raw/read/wav.scp"),
+        load_table("data/trimmed/wav.scp"),
+    )
     sources = load_table("data/read/wav.scp")
-    assert len(theirs) == len(ours) == 104
+    assert len(espnet_table) == len(uttprep_table) == 104
     for utt, intervals in VADScpReader("data/read_vad/vad.scp").items():
         source, rate = soundfile.read(sources[utt])
         exact = [(round(start * rate), round(end * rate)) for start, end in intervals]
         # ESPnet truncates the start and the length.
         cut = [(int(a * rate), int(a * rate) + int((b - a) * rate)) for a, b in intervals]
-        for path, pieces in (ours[utt], exact), (theirs[utt], cut):
+        for path, pieces in (uttprep_table[utt], exact), (espnet_table[utt], cut):
             joined = np.concatenate([source[start:stop] for start, stop in pieces])
             assert np.array_equal(soundfile.read(path)[0], joined)
         assert np.abs(np.subtract(exact, cut)).max() <= 1
 
 
-def test_the_data_sh_example_gives_sets_that_their_next_stage_takes(espnet_recipe):
+def test_finish_data_output_passes_espnet_formatting(espnet_recipe):
     example = [ROOT / "egs/espnet/finish_data.sh", "--lang", "eng", "--audio-format", "flac"]
     subprocess.run(example, check=True)
     for name in ("train_trimmed", "dev_trimmed", "test_trimmed"):

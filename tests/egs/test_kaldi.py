@@ -17,8 +17,8 @@ pytestmark = pytest.mark.skipif(
 
 def run_kaldi(*words):
     """The rows that a program prints."""
-    said = subprocess.check_output(list(map(str, words)), text=True)
-    return dict(line.split(None, 1) for line in said.splitlines())
+    output = subprocess.check_output(list(map(str, words)), text=True)
+    return dict(line.split(None, 1) for line in output.splitlines())
 
 
 def parse_numbers(rows):
@@ -59,11 +59,11 @@ def test_extract_segments_cuts_the_samples_that_mode_edges_does(src, tmp_path):
         run_uttprep("trim_silence", "--mode", mode, src, tmp_path / mode)
     listed, ark = tmp_path / "segments", tmp_path / "cut.ark"
     run_kaldi("extract-segments", f"scp:{listed}/wav.scp", listed / "segments", f"ark:{ark}")
-    theirs = {utt: samples for utt, (_, samples) in kaldiio.load_ark(str(ark))}
-    ours = load_table(tmp_path / "edges/wav.scp")
-    assert theirs.keys() == ours.keys()
-    for utt, path in ours.items():
-        assert np.array_equal(theirs[utt], soundfile.read(path, dtype="int16")[0])
+    kaldi_samples = {utt: samples for utt, (_, samples) in kaldiio.load_ark(str(ark))}
+    trimmed_paths = load_table(tmp_path / "edges/wav.scp")
+    assert kaldi_samples.keys() == trimmed_paths.keys()
+    for utt, path in trimmed_paths.items():
+        assert np.array_equal(kaldi_samples[utt], soundfile.read(path, dtype="int16")[0])
 
 
 def test_select_voiced_frames_takes_our_kaldi_format(src, tmp_path):
@@ -79,7 +79,7 @@ def test_select_voiced_frames_takes_our_kaldi_format(src, tmp_path):
     )
 
 
-def test_we_trim_by_the_output_of_compute_vad(src, tmp_path):
+def test_trim_silence_reads_kaldi_compute_vad_output(src, tmp_path):
     feats, ark, scp = f"ark:{tmp_path}/feats.ark", tmp_path / "vad.ark", tmp_path / "vad.scp"
     run_kaldi("compute-mfcc-feats", f"scp:{src}/wav.scp", feats)
     run_kaldi("compute-vad", feats, f"ark,scp:{ark},{scp}")
@@ -92,7 +92,7 @@ def test_we_trim_by_the_output_of_compute_vad(src, tmp_path):
         assert np.array_equal(soundfile.read(trimmed[utt])[0], samples[voiced.repeat(160) > 0])
 
 
-def test_the_s5_example_makes_features_that_kaldi_accepts(recipe, kaldi_s5):
+def test_s5_example_writes_valid_features(recipe, kaldi_s5):
     for name in ("utils", "steps"):
         (recipe / name).symlink_to(kaldi_s5 / name)
     make_directory(recipe, {"conf/mfcc.conf": "--use-energy=false\n"})

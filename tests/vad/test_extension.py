@@ -9,7 +9,7 @@ from benchmarks import word_loss
 from benchmarks.word_loss import compute_overlap
 from uttprep import detect_speech
 from uttprep.vad.detect import find_intervals
-from uttprep.vad.inference import FrameScores
+from uttprep.vad.inference import SpeechScores
 from uttprep.vad.settings import DEFAULTS
 from vad.signals import RATE, load_phrase, make_signal
 
@@ -75,7 +75,7 @@ def test_long_quiet_event_is_not_taken_for_the_noise_floor():
 def test_extension_only_adds_to_network_decision(runs, max_extension, keep_events):
     probabilities, levels, lengths = zip(*runs, strict=True)
     values = (np.repeat(np.float32(each), lengths) for each in (probabilities, levels))
-    scores, duration = FrameScores(*values, False), sum(lengths) * 0.032
+    scores, duration = SpeechScores(*values, False), sum(lengths) * 0.032
     network = find_intervals(scores, duration, DEFAULTS._replace(max_extension=0), False)
     settings = DEFAULTS._replace(max_extension=max_extension)
     extended = find_intervals(scores, duration, settings, keep_events)

@@ -76,9 +76,10 @@ def _read_mp4_size(data: ByteRange) -> int:
         if size < 8:  # The box extends to the end of the file.
             break
         offset += size
-        if header[4:8] in (b"mdat", b"moov", b"moof"):
-            # A fragment's index is always followed by its samples.
-            end = offset + 8 * (header[4:8] == b"moof")
+        if header[4:8] in (b"mdat", b"moov"):
+            end = offset
+        elif header[4:8] == b"moof":  # A fragment's index is always followed by its samples.
+            end = offset + 8
     return end
 
 

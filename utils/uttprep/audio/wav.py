@@ -93,7 +93,7 @@ def read_layout(file: ByteRange) -> WavLayout:
     sample_type = _SAMPLE_TYPES.get((codec, width)) if frame_bytes == channels * width else None
     declared, available = size if rf64_size is None else rf64_size, file.size - position
     is_streamed = _is_placeholder_size(file, position, declared, frame_bytes)
-    max_shortfall = MAX_SHORTFALL_SECONDS * min(byte_rate, rate * frame_bytes) * (not file.in_ark)
+    max_shortfall = 0 if file.in_ark else MAX_SHORTFALL_SECONDS * min(byte_rate, rate * frame_bytes)
     has_short_data = not is_streamed and 0 < declared - available <= max_shortfall
     if is_streamed or (file.is_streamed and declared > available):
         _check_streamed_data(file, available, frame_bytes)
@@ -110,7 +110,7 @@ def _check_streamed_data(file: ByteRange, size: int, frame_bytes: int) -> None:
     if file.in_ark:
         raise _create_header_error("it declares no length, so its end in the ark is unknown")
     # One extra byte after an odd length is the chunk's padding.
-    if size % frame_bytes > (size % 2 == 0):
+    if size % frame_bytes > (0 if size % 2 else 1):
         raise TruncatedAudioError("the last sample is incomplete")
 
 

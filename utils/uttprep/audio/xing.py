@@ -32,8 +32,8 @@ def skip_id3_tags(data: ByteRange) -> int:
     """The offset of the first byte after leading ID3v2 tags and any padding that follows them."""
     offset = 0
     while (tag := data.read(offset, 10)).startswith(b"ID3") and len(tag) == 10:
-        has_footer = tag[5] >> 4 & 1
-        offset += 10 + 10 * has_footer + (tag[6] << 21 | tag[7] << 14 | tag[8] << 7 | tag[9])
+        footer_size = 10 if tag[5] & 0x10 else 0
+        offset += 10 + footer_size + (tag[6] << 21 | tag[7] << 14 | tag[8] << 7 | tag[9])
     while offset and (block := data.read(offset, 4096)).startswith(b"\0"):
         offset += len(block) - len(block.lstrip(b"\0"))
     return offset

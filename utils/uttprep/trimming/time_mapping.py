@@ -124,5 +124,6 @@ def _get_time_map(maps: Mapping[str, TimeMap], key: str, key_kind: str) -> TimeM
     if key in maps:
         return maps[key]
     example, time_map = next(iter(maps.items()))
-    recording = f", of the recording {time_map.recording}" * (time_map.recording != example)
-    raise DataError(f"time_map has no {key_kind} {key}. Its ids are like {example}{recording}")
+    if time_map.recording != example:
+        example += f", of the recording {time_map.recording}"
+    raise DataError(f"time_map has no {key_kind} {key}. Its ids are like {example}")

@@ -15,7 +15,7 @@ from uttprep.audio.source import SAMPLE_RATES
 from uttprep.errors import DataError
 from uttprep.vad.energy import detect_voiced_frames
 from uttprep.vad.extension import extend_speech, find_audible_events
-from uttprep.vad.inference import BatchScorer, FrameScores, split_into_blocks
+from uttprep.vad.inference import BatchScorer, SpeechScores, split_into_blocks
 from uttprep.vad.intervals import apply_hysteresis, bridge_spans, pad_spans, smooth_spans
 from uttprep.vad.kaldi import find_true_runs, get_frame_sizes
 from uttprep.vad.scp import Interval
@@ -56,7 +56,7 @@ def detect_speech(
 
 
 def find_intervals(
-    scores: FrameScores, duration: float, settings: DetectorSettings, keep_events: bool
+    scores: SpeechScores, duration: float, settings: DetectorSettings, keep_events: bool
 ) -> list[Interval]:
     """Return the intervals to keep, in seconds, given the scores of a whole utterance."""
     if scores.is_stationary:

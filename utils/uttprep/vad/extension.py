@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from uttprep.vad.inference import FrameScores
+from uttprep.vad.inference import SpeechScores
 from uttprep.vad.kaldi import find_true_runs
 from uttprep.vad.silero import FRAME_SAMPLES, RATE, Floats, Span
 from uttprep.vad.statistics import compute_moving_sum, get_percentile
@@ -47,7 +47,7 @@ class _ReferenceLevels(NamedTuple):
 
 
 def extend_speech(
-    scores: FrameScores, spans: list[Span], threshold: float, max_extension: float
+    scores: SpeechScores, spans: list[Span], threshold: float, max_extension: float
 ) -> list[Span]:
     """Add the loud or speech-like frames within `max_extension` seconds of `spans`."""
     probabilities, levels, _ = scores

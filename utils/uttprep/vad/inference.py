@@ -50,7 +50,7 @@ _RESTART_WARMUP_FRAMES = 10
 _CONFIRMED_PROBABILITY, _MAX_UNCONFIRMED_PROBABILITY = 0.8, 0.2
 
 
-class FrameScores(NamedTuple):
+class SpeechScores(NamedTuple):
     """One value per 32 ms frame: the maximum over channels."""
 
     probabilities: Floats
@@ -63,7 +63,7 @@ class FrameScores(NamedTuple):
 class _Sequence:
     warmup_frames: int
     is_stationary: bool = False
-    scores: FrameScores | None = None
+    scores: SpeechScores | None = None
 
 
 type PendingScores = list[list[_Sequence]]
@@ -93,7 +93,7 @@ class BatchScorer:
             pending.append(block)
         return pending
 
-    def collect_scores(self, pending: PendingScores) -> FrameScores:
+    def collect_scores(self, pending: PendingScores) -> SpeechScores:
         if pending and pending[-1][-1].scores is None:
             self._score_batch()
         return concatenate_scores(
@@ -150,7 +150,9 @@ class BatchScorer:
 
         for sequence, (start, stop) in zip(sequences, spans, strict=True):
             kept = slice(start + sequence.warmup_frames, stop)
-            sequence.scores = FrameScores(probabilities[kept], levels[kept], sequence.is_stationary)
+            sequence.scores = SpeechScores(
+                probabilities[kept], levels[kept], sequence.is_stationary
+            )
 
 
 def split_into_blocks(audio: Audio, start: int, stop: int) -> list[Span]:
@@ -163,16 +165,16 @@ def split_into_blocks(audio: Audio, start: int, stop: int) -> list[Span]:
     return list(pairwise([start, *boundaries, stop]))
 
 
-def concatenate_scores(parts: list[FrameScores]) -> FrameScores:
+def concatenate_scores(parts: list[SpeechScores]) -> SpeechScores:
     if len(parts) == 1:
         return parts[0]
     empty = np.zeros(0, np.float32)
     probabilities, levels, stationary = zip((empty, empty, True), *parts, strict=True)
-    return FrameScores(np.concatenate(probabilities), np.concatenate(levels), all(stationary))
+    return SpeechScores(np.concatenate(probabilities), np.concatenate(levels), all(stationary))
 
 
-def _merge_channels(first: FrameScores, second: FrameScores) -> FrameScores:
-    return FrameScores(
+def _merge_channels(first: SpeechScores, second: SpeechScores) -> SpeechScores:
+    return SpeechScores(
         np.maximum(first.probabilities, second.probabilities),
         np.maximum(first.levels, second.levels),
         first.is_stationary and second.is_stationary,

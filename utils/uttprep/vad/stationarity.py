@@ -20,8 +20,11 @@ def find_stationary_signals(frames: Floats, powers: Floats) -> list[bool]:
     frames, powers = frames[:, :-1], powers[:, :-1]  # The last frame may be zero-padded.
     if frames.shape[1] < _MIN_FRAMES:
         return [False] * len(frames)
-    is_even = (powers.max(axis=1) <= _MAX_FRAME_RATIO * powers.min(axis=1)).tolist()
-    return [even and _is_stationary(frames[i], powers[i]) for i, even in enumerate(is_even)]
+    has_constant_power = (powers.max(axis=1) <= _MAX_FRAME_RATIO * powers.min(axis=1)).tolist()
+    return [
+        is_constant and _is_stationary(frames[i], powers[i])
+        for i, is_constant in enumerate(has_constant_power)
+    ]
 
 
 def _is_stationary(frames: Floats, powers: Floats) -> bool:

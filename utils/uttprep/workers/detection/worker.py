@@ -10,7 +10,7 @@ from uttprep.audio.samples import Audio
 from uttprep.jobs.task import Result
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
 from uttprep.vad.detect import detect_by_energy, find_intervals
-from uttprep.vad.inference import BatchScorer, FrameScores, concatenate_scores, split_into_blocks
+from uttprep.vad.inference import BatchScorer, SpeechScores, concatenate_scores, split_into_blocks
 from uttprep.vad.scp import Interval, format_intervals
 from uttprep.vad.settings import DetectorSettings
 from uttprep.vad.silero import SileroNetwork
@@ -90,7 +90,7 @@ def merge_parts(encoded_parts: Iterable[str], settings: DetectorSettings) -> Res
     """Return the rows of one long utterance, given the stored scores of its parts in order."""
     parts = [msgspec.json.decode(encoded, type=_Part) for encoded in encoded_parts]
     scores = [
-        FrameScores(np.frombuffer(probabilities, "<f4"), np.frombuffer(levels, "<f4"), stationary)
+        SpeechScores(np.frombuffer(probabilities, "<f4"), np.frombuffer(levels, "<f4"), stationary)
         for _, probabilities, levels, stationary in parts
     ]
     utterance = parts[0].utterance
@@ -109,7 +109,7 @@ def _collect_result(
 
 
 def _format_scores(
-    utterance: _UtteranceSize, scores: FrameScores, settings: DetectorSettings
+    utterance: _UtteranceSize, scores: SpeechScores, settings: DetectorSettings
 ) -> _TableRows:
     if utterance.request.part_count > 1:
         probabilities, levels = (values.astype("<f4").tobytes() for values in scores[:2])
