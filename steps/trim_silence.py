@@ -81,6 +81,11 @@ def log_findings(directory: Path, options: TrimOptions) -> None:
         count = format_count(len(gains), "recording")
         log.info(f"applied a gain to {count}, to fit 16 bits:\n{format_truncated_list(gains)}")
     (directory / GAIN_ROWS).unlink()
+    if not options.fs:
+        rates = {int(value.split(None, 3)[2]) for _, value in stream_rows(directory / "time_map")}
+        if len(rates) > 1:
+            listed = ", ".join(map(str, sorted(rates)))
+            log.warning(f"the sample rates differ ({listed} Hz), and trainers take one. Add --fs")
     rows = stream_rows(directory / "flags.audio")
     if flags := Counter(flag for _, value in rows for flag in value.split()):
         counts = ", ".join(f"{count:,} {flag}" for flag, count in sorted(flags.items()))

@@ -41,7 +41,7 @@ def test_lhotse_recipe_loads_in_batches(uneven_corpus):
 
 def test_lhotse_export_with_default_options_loads_in_batches(uneven_corpus):
     process = run_uttprep("run", "--src", uneven_corpus, "--lang=eng", "--out=out")
-    assert "1 utterance at another sample rate" in process.stderr
+    assert "sample rates differ (16000, 44100 Hz)" in process.stderr
     run_uttprep("export_data", "--format=lhotse", "out/final", "out/manifests")
     (batch,) = load_batches("out/manifests")
     assert batch["inputs"].shape[::2] == (4, 80)

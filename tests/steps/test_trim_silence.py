@@ -297,3 +297,12 @@ def test_short_data_is_flagged_and_gain_is_logged(src, tmp_path):
     np.testing.assert_equal(read_audio(dst), EXPECTED)
     assert load_table(dst / "flags.audio") == {"a": "short_data"}
     assert "b: +96.3 dB" in process.stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--fs=8000"]])
+def test_mixed_sample_rates_cause_a_warning_unless_resampled(tmp_path, options):
+    files = {"a.wav": encode_audio(A, 16000), "b.wav": encode_audio(A, 8000)}
+    files["wav.scp"] = f"a {tmp_path}/src/a.wav\nb {tmp_path}/src/b.wav\n"
+    src = make_directory(tmp_path / "src", files)
+    stderr = run_uttprep("trim_silence", "--mode=none", *options, src, tmp_path / "dst").stderr
+    assert ("sample rates differ (8000, 16000 Hz)" in stderr) == (not options)

@@ -64,7 +64,7 @@ def follow_timestamps(
             if gap > _MAX_GAP_HOURS * 3600 * rate or total_gap > _MAX_TOTAL_GAP_HOURS * 3600 * rate:
                 raise DataError(
                     f"the gaps in its timestamps exceed the limit of {_MAX_GAP_HOURS} h each, or "
-                    f"{_MAX_TOTAL_GAP_HOURS} h in total. To ignore them: {FFMPEG_PIPE_REMEDY}"
+                    f"{_MAX_TOTAL_GAP_HOURS} h in total. {FFMPEG_PIPE_REMEDY}"
                 )
             position += gap
             yield Silence(gap, frame.format.name)
@@ -76,6 +76,4 @@ def follow_timestamps(
 
 
 def _create_overlap_error(seconds: float) -> DataError:
-    return DataError(
-        f"its timestamps stop or go back near {seconds:.2f} s. To ignore them: {FFMPEG_PIPE_REMEDY}"
-    )
+    return DataError(f"its timestamps stop or go back near {seconds:.2f} s. {FFMPEG_PIPE_REMEDY}")

@@ -55,11 +55,6 @@ def filter_utterances(source: DataDir, output: StageOutput, options: FilterOptio
     details = ", ".join(f"{name} {counts[name]:,}" for name in sort_by_severity(counts))
     log.info(f"flagged {format_count(len(flags), 'utterance')}{details and ': '}{details}")
     check_unmatched_flags(source, set(options.drop_flags or ()) - {*counts, "any"})
-    if count := sum("odd_sample_rate" in value for value in kept_flags.values()):
-        log.warning(
-            f"{format_count(count, 'utterance')} at another sample rate than most, which trainers "
-            "reject. Add --fs 16000 to `run` or trim_silence."
-        )
     if long_ids := [utt for utt, value in kept_flags.items() if "too_long" in value.split()]:
         is_segmented = source.has_file(SOURCE_IDS_FILENAME)
         remedy = (
