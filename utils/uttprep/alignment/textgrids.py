@@ -5,7 +5,7 @@ from pathlib import Path
 
 from uttprep.annotations.ctm import read_ctm
 from uttprep.annotations.textgrid_writer import format_textgrid
-from uttprep.annotations.tiers import INTERVAL_TIER, Interval, Tier
+from uttprep.annotations.tiers import INTERVAL_TIER, LabeledInterval, Tier
 from uttprep.datadir.directory import DataDir
 from uttprep.filesystem.filenames import escape_stems
 
@@ -14,11 +14,11 @@ def write_textgrids(
     source: DataDir, ctm_path: Path, durations: dict[str, float], directory: Path
 ) -> None:
     """`durations` has the seconds of each recording. Each speaker has a tier of words."""
-    words: dict[str, dict[str, list[Interval]]] = defaultdict(lambda: defaultdict(list))
+    words: dict[str, dict[str, list[LabeledInterval]]] = defaultdict(lambda: defaultdict(list))
     for key, _, start, end, word, _ in read_ctm(ctm_path):
         recording_id, offset, _ = source.segments[key]
         if end > start:
-            interval = Interval(round(offset + start, 4), round(offset + end, 4), word)
+            interval = LabeledInterval(round(offset + start, 4), round(offset + end, 4), word)
             words[recording_id][source.utt2spk[key]].append(interval)
     directory.mkdir()
     stems = escape_stems(durations)
@@ -33,9 +33,9 @@ def write_textgrids(
         (directory / f"{stems.get(recording_id, recording_id)}.TextGrid").write_text(text, "utf-8")
 
 
-def _separate_overlaps(intervals: list[Interval]) -> list[list[Interval]]:
+def _separate_overlaps(intervals: list[LabeledInterval]) -> list[list[LabeledInterval]]:
     """A tier cannot hold overlapping words, as from overlapping segments of one speaker."""
-    tiers: list[list[Interval]] = []
+    tiers: list[list[LabeledInterval]] = []
     for interval in sorted(intervals):
         tier = next((tier for tier in tiers if tier[-1].end <= interval.start), None)
         if tier is None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
-from uttprep.annotations.tiers import Interval
+from uttprep.annotations.tiers import LabeledInterval
 from uttprep.annotations.xml_files import get_time, parse_xml
 from uttprep.errors import DataError
 
@@ -17,7 +17,7 @@ class ElanTier(NamedTuple):
     type_name: str
     has_vocabulary: bool
     """Whether its values come from a controlled vocabulary, as codes do."""
-    intervals: list[Interval]
+    intervals: list[LabeledInterval]
     """Those with a value. Annotations without times of their own are joined in their parent's."""
     unaligned: dict[str, str]
     """The values that have no time, by annotation id."""
@@ -76,7 +76,7 @@ def _read_media(root: Element) -> Iterator[MediaFile]:
 
 def _read_intervals(
     tier: Element, annotations: Mapping[str | None, Element], times: Mapping[str | None, float]
-) -> tuple[list[Interval], dict[str, str]]:
+) -> tuple[list[LabeledInterval], dict[str, str]]:
     # By first and last time slot.
     values: dict[tuple[str | None, str | None], list[str]] = {}
     ids = {}
@@ -95,7 +95,7 @@ def _read_intervals(
             last = parts[-1][1]
         if last in times:
             text = " ".join(" ".join(value for part in parts for value in values.pop(part)).split())
-            intervals += [Interval(times[first], times[last], text)] if text else []
+            intervals += [LabeledInterval(times[first], times[last], text)] if text else []
     unaligned = {ids[slots]: " ".join(texts).strip() for slots, texts in values.items()}
     return sorted(intervals), {key: text for key, text in unaligned.items() if text}
 

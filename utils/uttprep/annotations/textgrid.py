@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterator
 
-from uttprep.annotations.tiers import INTERVAL_TIER, Interval, Tier
+from uttprep.annotations.tiers import INTERVAL_TIER, LabeledInterval, Tier
 from uttprep.errors import DataError
 
 _STRING = r'"(?:[^"]++|"")*+"'
@@ -86,5 +86,5 @@ def _read_tier(reader: _TokenReader) -> Tier:
     for _ in range(int(reader.read_number())):
         start = max(0.0, reader.read_number())
         end = max(0.0, reader.read_number()) if kind == INTERVAL_TIER else start
-        entries.append(Interval(start, end, reader.read_string()))
+        entries.append(LabeledInterval(start, end, reader.read_string()))
     return Tier(kind, name, entries)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 INTERVAL_TIER = "IntervalTier"
 
 
-class Interval(NamedTuple):
+class LabeledInterval(NamedTuple):
     """In seconds. For a point, `end` equals `start`."""
 
     start: float
@@ -17,4 +17,4 @@ class Tier(NamedTuple):
     kind: str
     """Praat's class name: `IntervalTier`, or `TextTier` for points."""
     name: str
-    entries: list[Interval]
+    entries: list[LabeledInterval]

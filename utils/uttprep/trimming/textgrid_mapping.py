@@ -5,7 +5,7 @@ from pathlib import Path
 
 from uttprep.annotations.textgrid import has_negative_times, read_tiers
 from uttprep.annotations.textgrid_writer import round_time
-from uttprep.annotations.tiers import INTERVAL_TIER, Interval, Tier
+from uttprep.annotations.tiers import INTERVAL_TIER, LabeledInterval, Tier
 from uttprep.errors import DataError
 from uttprep.filesystem.text import read_text
 from uttprep.trimming.time_mapping import TimeMapper, TimeMappingStatistics, TimeSpan
@@ -14,7 +14,7 @@ from uttprep.trimming.time_mapping import TimeMapper, TimeMappingStatistics, Tim
 @dataclass
 class MappedTextGrid:
     duration: float
-    entries: dict[tuple[str, str, int], list[list[Interval]]] = field(default_factory=dict)
+    entries: dict[tuple[str, str, int], list[list[LabeledInterval]]] = field(default_factory=dict)
     """By tier kind, name and index among tiers of that name: one list for each input file."""
 
     def merge_tiers(self) -> list[Tier]:
@@ -44,11 +44,11 @@ def map_textgrid(
     for target, duration in durations.items():
         outputs.setdefault(target, MappedTextGrid(duration))
     for index, (tier, tier_spans) in enumerate(zip(tiers, mapped, strict=True)):
-        entries: dict[str, list[Interval]] = {target: [] for target in durations}
+        entries: dict[str, list[LabeledInterval]] = {target: [] for target in durations}
         for entry, spans in zip(tier.entries, tier_spans, strict=True):
             previous_count = statistics.written_count
             for target, start, end in spans:
-                interval = Interval(round_time(start), round_time(end), entry.label)
+                interval = LabeledInterval(round_time(start), round_time(end), entry.label)
                 # Praat does not support intervals of zero duration.
                 if interval.start < interval.end or tier.kind != INTERVAL_TIER:
                     entries[target].append(interval)
@@ -62,9 +62,9 @@ def map_textgrid(
             outputs[target].entries.setdefault(tier_key, []).append(intervals)
 
 
-def _merge_intervals(parts: list[list[Interval]]) -> list[list[Interval]]:
+def _merge_intervals(parts: list[list[LabeledInterval]]) -> list[list[LabeledInterval]]:
     """Utterances that overlap in their recording need separate tiers."""
-    tiers: list[list[Interval]] = []
+    tiers: list[list[LabeledInterval]] = []
     for part in sorted(filter(None, parts)):
         if available := next((tier for tier in tiers if tier[-1].end <= part[0].start), None):
             available.extend(part)
@@ -73,13 +73,15 @@ def _merge_intervals(parts: list[list[Interval]]) -> list[list[Interval]]:
     return tiers or [[]]
 
 
-def _merge_points(parts: list[list[Interval]]) -> list[list[Interval]]:
+def _merge_points(parts: list[list[LabeledInterval]]) -> list[list[LabeledInterval]]:
     """Praat keeps one point per time, so the labels of coinciding points are concatenated."""
     labels: dict[float, list[str]] = {}
     for part in parts:
         for time, _, label in part:
             labels.setdefault(time, []).append(label)
-    return [[Interval(time, time, " ".join(filter(None, each))) for time, each in labels.items()]]
+    return [
+        [LabeledInterval(time, time, " ".join(filter(None, each))) for time, each in labels.items()]
+    ]
 
 
 def _read_labelled_tiers(path: Path) -> list[Tier]:
@@ -90,7 +92,7 @@ def _read_labelled_tiers(path: Path) -> list[Tier]:
     return [tier._replace(entries=_sort_labelled_entries(tier)) for tier in tiers]
 
 
-def _sort_labelled_entries(tier: Tier) -> list[Interval]:
+def _sort_labelled_entries(tier: Tier) -> list[LabeledInterval]:
     entries = sorted(entry for entry in tier.entries if entry.label or tier.kind != INTERVAL_TIER)
     previous_end = 0.0
     for start, end, label in entries:

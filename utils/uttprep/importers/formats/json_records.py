@@ -13,7 +13,7 @@ from uttprep.importers.files import is_audio
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TableFormat
 from uttprep.importers.table.columns import Table, get_role
-from uttprep.importers.table.records import Record, build_table, flatten_record
+from uttprep.importers.table.records import TableRecord, build_table, flatten_record
 from uttprep.importers.transcripts import read_corpus_text, stream_lines
 
 JSON_EXTENSIONS = tuple(e + gz for e in (".jsonl", ".ndjson", ".json") for gz in ("", ".gz"))
@@ -46,14 +46,14 @@ def is_json(path: str, encoding: str) -> bool:
 def read_table(path: str, options: ImportOptions) -> Table:
     values, row_unit = read_values(path, options.encoding)
 
-    def reread_records() -> Iterator[Record]:
+    def reread_records() -> Iterator[TableRecord]:
         return _list_records(read_values(path, options.encoding)[0])
 
     reread = reread_records if row_unit == "line" else None
     return build_table(_list_records(values), row_unit, reread)._replace(is_manifest=True)
 
 
-def _list_records(values: Iterator[tuple[int, Any]]) -> Iterator[Record]:
+def _list_records(values: Iterator[tuple[int, Any]]) -> Iterator[TableRecord]:
     return (record for number, value in values for record in _expand_value(number, value))
 
 
@@ -109,19 +109,23 @@ def _is_object_array(value: Any) -> bool:
     return bool(value) and isinstance(value, list) and all(isinstance(v, dict) for v in value)
 
 
-def _expand_value(number: int, value: Any) -> Iterator[Record]:
+def _expand_value(number: int, value: Any) -> Iterator[TableRecord]:
     """A recording without a transcript of its own gives one row for each of its `segments`."""
     if not isinstance(value, dict):
-        yield Record(number, {}, str(value) if isinstance(value, DataError) else _EXPECTED_OBJECT)
+        yield TableRecord(
+            number, {}, str(value) if isinstance(value, DataError) else _EXPECTED_OBJECT
+        )
     elif "text" not in value and _is_object_array(segments := value.get("segments")):
         shared = {
             key: cell
             for key, cell in flatten_record(value).items()
             if get_role(key, {}) not in ("id", "start", "end", "duration")
         }
-        yield from (Record(number, shared | flatten_record(segment)) for segment in segments or ())
+        yield from (
+            TableRecord(number, shared | flatten_record(segment)) for segment in segments or ()
+        )
     else:
-        yield Record(number, flatten_record(value))
+        yield TableRecord(number, flatten_record(value))
 
 
 def _parse_json(text: str) -> Any:

@@ -19,7 +19,12 @@ from uttprep.importers.ids import sanitize_id
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import CorpusFormat, TableFormat, TranscriptFormat, get_extensions
 from uttprep.importers.table.columns import get_role
-from uttprep.importers.table.records import Record, build_table, flatten_record, format_duration
+from uttprep.importers.table.records import (
+    TableRecord,
+    build_table,
+    flatten_record,
+    format_duration,
+)
 from uttprep.importers.table.rows import TableImporter
 
 _SHARD_SUFFIX = re.compile(
@@ -115,7 +120,9 @@ def _find_embedded_column(path: str, requested: str | None) -> str | None:
     return names[0] if names else None
 
 
-def _read_records(path: str, column: str | None, audio_directory: Path | None) -> Iterator[Record]:
+def _read_records(
+    path: str, column: str | None, audio_directory: Path | None
+) -> Iterator[TableRecord]:
     file_name, number = os.path.basename(path), 0
     with _open_parquet(path) as file:
         class_names = _read_class_names(file.schema_arrow.metadata or {})
@@ -127,7 +134,7 @@ def _read_records(path: str, column: str | None, audio_directory: Path | None) -
             for key, value in row.items():
                 if not isinstance(value, str):
                     row[key] = _convert_cell(value, class_names.get(key))
-            yield Record(number, flatten_record(row), part=file_name)
+            yield TableRecord(number, flatten_record(row), part=file_name)
 
 
 def _convert_cell(value: Any, class_names: Sequence[str] | None) -> Any:

@@ -13,7 +13,7 @@ from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TableFormat
 from uttprep.importers.table.columns import NULL_CELL, Table, UnformattedCell
 from uttprep.importers.table.header import TableLayout, detect_layout
-from uttprep.importers.table.records import Record, build_table, format_duration
+from uttprep.importers.table.records import TableRecord, build_table, format_duration
 from uttprep.importers.table.workbook_archive import check_extent, inspect_workbook
 from uttprep.importers.transcripts import normalize_whitespace
 
@@ -103,7 +103,7 @@ def _create_sheet(name: str, rows: dict[int, list[str]], overrides: Mapping[str,
     return _Sheet(name, rows, detect_layout(lines, "\t", overrides))
 
 
-def _list_records(sheet: _Sheet, file: str) -> Iterator[Record]:
+def _list_records(sheet: _Sheet, file: str) -> Iterator[TableRecord]:
     header_line = sheet.layout.header_line
     header = sheet.rows.get(header_line) or [""] * len(next(iter(sheet.rows.values())))
     names = [name or str(number) for number, name in enumerate(header, 1)]
@@ -111,7 +111,7 @@ def _list_records(sheet: _Sheet, file: str) -> Iterator[Record]:
     for number, row in sheet.rows.items():
         if number > header_line and row != header:
             cells = dict(zip(names, row, strict=True))
-            yield Record(number, cells, part=f"{file} sheet {sheet.name!r}")
+            yield TableRecord(number, cells, part=f"{file} sheet {sheet.name!r}")
 
 
 FORMAT = TableFormat((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_table)

@@ -10,7 +10,7 @@ from uttprep.importers.table.columns import MAX_COLUMNS, NULL_CELL, Row, Table
 _MAX_CACHED_ROWS = 200_000
 
 
-class Record(NamedTuple):
+class TableRecord(NamedTuple):
     number: int
     cells: Mapping[str, str]
     error: str = ""
@@ -18,13 +18,15 @@ class Record(NamedTuple):
 
 
 def build_table(
-    records: Iterable[Record], row_unit: str, reread: Callable[[], Iterable[Record]] | None = None
+    records: Iterable[TableRecord],
+    row_unit: str,
+    reread: Callable[[], Iterable[TableRecord]] | None = None,
 ) -> Table:
     """If `reread` can produce the records again, a large table is not held in memory."""
     columns: dict[str, None] = {}
     rows: list[Row] = []
 
-    def convert_record(record: Record) -> Row:
+    def convert_record(record: TableRecord) -> Row:
         number, cells, error, part = record
         return Row(number, [cells.get(key, NULL_CELL) for key in columns], error, part)
 
