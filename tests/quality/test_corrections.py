@@ -37,6 +37,10 @@ def parse_corrections(directory, content):
         'a1,"Well, he\r\n\r\nsaid ""no""."\r\n"b,2";"Ça;\nva"',
         'a1\t"Well, he\nsaid ""no""."\n',
         'Review\nnote;Text;Utt ID\nx;"Well, he\nsaid ""no"".";a1\n;;\n',
+        'id,text,corrected_text\na1,x,"Well, he said ""no""."\nc3,z,\n',
+        'New transcript\tUtterance\tText\tWho\nWell, he said "no".\ta1\tx\tKim\n',
+        'id;original_text;text;duration\na1;x;"Well, he said ""no"".";1,5\n',
+        '# id, text\na1 Well, he said "no".\n',
         'a1 superseded\ntrain/1 Well, he said "no".\ndev/a1 other\n',
     ],
 )
@@ -53,7 +57,9 @@ def test_format_variants(tmp_path, content, caplog):
     [
         ("\na1\n", "line 2: it has no transcript"),
         ("a1,yes, no\n", "line 1: 2 columns follow its id"),
-        ("id,text\na1,yes, no\n", "line 2: 2 columns follow its id"),
+        ("id,text\na1,yes,no\n", "line 2: the row has 3 cells"),
+        ("id,text,final\na1,x,new\n", "cannot tell which of the columns id, text, final"),
+        ("id,text,corrected\na1,new,yes\n", "cannot tell which"),
         ("a1 yes\nd4 no\n", "1 line whose id is no utterance.*\n  line 2: d4 no"),
         ("a1,first half\nsecond half\n", "line 2: second half"),
         ("a1 <withheld:0123abcd>\n", "line 1: it stands for a correction of an earlier run"),

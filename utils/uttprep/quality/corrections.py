@@ -20,7 +20,7 @@ from uttprep.errors import DataError, format_count
 from uttprep.filesystem.text import read_text
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.quality.id_resolver import IdResolver
-from uttprep.quality.spreadsheet import ID_HEADERS, read_named_columns
+from uttprep.quality.review_table import find_text_column, read_review_table
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +30,12 @@ _FIRST_CELL = re.compile(r"""("[^"]*" *|[^\t,;|]*)([\t,;|])""")
 _PLACEHOLDER = re.compile(r"<withheld:[0-9a-f]{8}>")
 _MAX_ID_WORDS = 4
 _MAX_LINES_PER_ROW = 1000
-_TEXT_HEADERS = ("correction", "corrected", "text", "transcript", "transcription", "sentence")
 
 
 def load_corrections(path: Path, source: DataDir, staging_directory: Path) -> dict[str, str]:
     """The corrected transcripts by utterance of `source`. The last line for an id applies."""
     resolver, corrections, unmatched = IdResolver(source), {}, []
     lines = read_text(path).replace("\ufeff", "").split("\n")
-    rows = read_named_columns(lines, ID_HEADERS, _TEXT_HEADERS)
     read_earlier = cache(read_applied_corrections)
     utts_by_name: dict[str, tuple[int, str]] = {}
 
@@ -53,7 +51,7 @@ def load_corrections(path: Path, source: DataDir, staging_directory: Path) -> di
                 return earlier
         raise DataError("it stands for a correction of an earlier run, whose output is gone")
 
-    for number, (name, *cells) in _split_rows(lines, resolver) if rows is None else rows:
+    for number, (name, *cells) in _read_rows(path, lines, resolver):
         try:
             if utt := _find_utterance(name, resolver):
                 corrections[utt] = parse_transcript(utt, list(filter(None, cells)))
@@ -115,8 +113,19 @@ def _check_other_sets(
                 )
 
 
-def _split_rows(lines: list[str], resolver: IdResolver) -> Iterator[tuple[int, list[str]]]:
-    """The line number and the cells of each row of a file without a header."""
+def _read_rows(
+    path: Path, lines: list[str], resolver: IdResolver
+) -> Iterator[tuple[int, list[str]]]:
+    """The line number of each row, and its id followed by its transcript."""
+    if table := read_review_table(path, lines, resolver):
+        text_index = find_text_column(path, table)
+        for number, cells, error, _ in table.rows:
+            if error:
+                raise DataError(f"{path} line {number}: {error}.")
+            # Beside the old transcripts, only some rows have a new one.
+            if cells[text_index] or len(cells) == 2:
+                yield number, [cells[table.id_index], cells[text_index]]
+        return
     index = 0
     while index < len(lines):
         cells, line_count = _split_row(lines, index, resolver)

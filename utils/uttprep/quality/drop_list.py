@@ -7,14 +7,13 @@ from uttprep.errors import DataError
 from uttprep.filesystem.text import read_text
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.quality.id_resolver import IdResolver, Matches
-from uttprep.quality.spreadsheet import ID_HEADERS, read_named_columns
+from uttprep.quality.review_table import SEPARATORS, read_review_table
 
 DROP_LIST_REASON = "listed in --drop-list"
 """The reason in `dropped`, from which the report restores the previous selection."""
 APPLIED_LIST_PATH = f"{METADATA_DIRECTORY}/drop_list"
 """filter_data_dir's copy of the file, for the report."""
 
-_SEPARATORS = re.compile(r"""[\s,;|"']+""")
 _MAX_ID_WORDS = 4
 
 
@@ -27,11 +26,12 @@ def read_drop_list(path: Path, resolver: IdResolver, *, is_strict: bool = True) 
     listed: Matches = {}
     unmatched = []
     lines = read_text(path).replace("\ufeff", "").split("\n")
-    rows = read_named_columns(lines, ID_HEADERS)
-    stripped = enumerate(map(str.strip, lines), 1)
-    for number, line in stripped if rows is None else ((n, cells[0]) for n, cells in rows):
-        if not (fields := _split_line(line, resolver)):
-            if _SEPARATORS.sub("", lines[number - 1])[:1] not in ("", "#"):
+    rows = list(enumerate(lines, 1))
+    if table := read_review_table(path, lines, resolver):
+        rows = [(row.number, row.cells[table.id_index]) for row in table.rows]
+    for number, line in rows:
+        if not (fields := _split_line(line.strip(), resolver)):
+            if SEPARATORS.sub("", lines[number - 1])[:1] not in ("", "#"):
                 unmatched.append((number, lines[number - 1]))
             continue
         # A speaker or a recording, as in utt2spk and segments, may be a source id too.
@@ -59,7 +59,7 @@ def _split_line(line: str, resolver: IdResolver) -> list[str]:
         return [line]
     line = re.split(r"\s#", line, maxsplit=1)[0]
     words = line.split()
-    candidates = [words, list(filter(None, _SEPARATORS.split(line)))]
+    candidates = [words, list(filter(None, SEPARATORS.split(line)))]
     candidates += [[" ".join(words[:count])] for count in range(2, _MAX_ID_WORDS + 1)]
     candidates.append([re.split(r"[\t,;|]", line, maxsplit=1)[0].strip('" ')])
     return next((fields for fields in candidates if fields and resolver.is_known(fields[0])), [])
