@@ -14,11 +14,12 @@ from typing import Annotated
 from uttprep.cli.script import command
 from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.errors import format_count
-from uttprep.filesystem.locks import lock_directory
 from uttprep.inspection.run import find_run
 from uttprep.options import Options, RunDirectory, Syntax
-from uttprep.report.stamp import check_replaceable, hash_inputs, is_up_to_date, write_stamp
-from uttprep.stage.code_digest import hash_code
+from uttprep.stage.fingerprint import stat_file
+from uttprep.stage.output import StageOutput
+from uttprep.stage.pipeline import read_pipeline
+from uttprep.stage.runner import run_stage
 
 log = logging.getLogger("uttprep")
 
@@ -44,15 +45,24 @@ def make_report(out: RunDirectory, options: ReportOptions) -> Path:
                 f"the stages dropped {format_count(sum(counts.values()), 'utterance')}: {details}"
             )
     report = run.directory / "report.html"
-    with lock_directory(report):
-        digest = hash_inputs(run, [hash_code(), *options.show])
-        if is_up_to_date(report, digest):
-            log.info(f"skipped, as {report} is up to date")
-            return report
+    # The stage's DST has only the size and mtime of the page, and is incomplete without them.
+    stamp = run.directory / ".report" / "stamp"
+    if stamp.is_file() and stamp.read_text() != stat_file(report):
+        stamp.unlink(missing_ok=True)
+
+    def build_output(output: StageOutput) -> None:
         from uttprep.report.page import write_report
 
-        check_replaceable(report)
-        write_stamp(report, digest, write_report(run, report, options.show))
+        is_complete = write_report(run, report, options.show, output)
+        content = stat_file(report) if is_complete else "retry"
+        (output.staging_directory / stamp.name).write_text(content)
+
+    stages = [stage.path for results in run.sets for stage in results.stages]
+    paths = sorted(p for each in stages for p in [*each.iterdir(), *each.glob(".*/*.json")])
+    watch = [*paths, *read_pipeline(run.directory).options.get("--drop-list", ())]
+    run_stage(
+        "make_report", options, stamp.parent, build_output, watch=watch, parts=True, log_name=report
+    )
     return report
 
 

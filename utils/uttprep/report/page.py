@@ -16,7 +16,7 @@ import msgspec
 
 from uttprep import __version__
 from uttprep.datadir.size import sum_sizes
-from uttprep.errors import format_count, format_truncated_list
+from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.filesystem.atomic import write_atomically
 from uttprep.inspection.run import Run, SetResults
 from uttprep.quality.drop_list import APPLIED_LIST_PATH
@@ -27,13 +27,18 @@ from uttprep.report.overlap import find_overlaps
 from uttprep.report.selection import MAX_LISTED, RowReference, select_utterances
 from uttprep.report.summary import SetSummary
 from uttprep.stage.fingerprint import hash_strings
+from uttprep.stage.output import StageOutput
 from uttprep.stage.pipeline import read_pipeline
 
 log = logging.getLogger(__name__)
 
+_SIGNATURE = b'<meta name="generator" content="uttprep '
 
-def write_report(run: Run, path: Path, requested_ids: Sequence[str]) -> list[str]:
-    """Returns the wav.scp values whose audio the report depends on."""
+
+def write_report(run: Run, path: Path, requested_ids: Sequence[str], output: StageOutput) -> bool:
+    """Returns whether all audio could be read."""
+    if path.exists() and _SIGNATURE not in path.read_bytes()[:1000]:
+        raise DataError(f"{path} exists, and uttprep did not write it. Move it away.")
     summaries = [SetSummary(results, _find_drop_list(run, results)) for results in run.sets]
     for summary in summaries:
         if kept := summary.listed_ids - summary.drops.reasons.keys():
@@ -49,7 +54,6 @@ def write_report(run: Run, path: Path, requested_ids: Sequence[str]) -> list[str
 
     if errors := [error for each in details.values() for error in each.errors]:
         log.warning(f"some audio is not in the report:\n{format_truncated_list(errors, 3)}")
-    histories = [each.history for each in details.values()]
     requested = selection.listed[: len(requested_ids) - len(selection.unmatched_ids)]
     omitted = [summaries[r.set_index].columns.ids[r.row] for r in requested if r not in details]
     if missing := selection.unmatched_ids + omitted:
@@ -59,9 +63,11 @@ def write_report(run: Run, path: Path, requested_ids: Sequence[str]) -> list[str
     megabytes = path.stat().st_size / 1e6
     log.info(
         f"{flagged} flagged, {len(selection.listed):,} searchable, {embedded_count} with embedded "
-        f"audio; wrote {path} ({megabytes:.1f} MB)"
+        f"audio; {megabytes:.1f} MB"
     )
-    return [audio.entry for h in histories for audio in (h.source_audio, h.trimmed_audio) if audio]
+    output.size_in = sum_sizes([summary.input_size for summary in summaries])
+    output.size_out = sum_sizes([summary.sizes[-1] for summary in summaries])
+    return not errors
 
 
 def _find_drop_list(run: Run, results: SetResults) -> Path | None:

@@ -53,6 +53,7 @@ def run_stage(
     watched_sources: Sequence[DataDir] = (),
     carry: bool = True,
     parts: bool = False,
+    log_name: PathArgument = "",
 ) -> DataDir:
     """Call `build` to create `destination`, unless that is up to date.
 
@@ -60,8 +61,9 @@ def run_stage(
     a `Path`, on the size and mtime of `watch` and of the files of `watched_sources`, and with
     `reads_audio` on those of the audio. With `uses_intervals`, a stale vad.scp is an error.
     With `parts`, `destination` contains data directories, which `build` writes and measures.
+    `log_name` stands for `destination` in the log.
     """
-    target = Path(destination).resolve()
+    target, log_name = Path(destination).resolve(), log_name or destination
     sources = [source] if source else watched_sources
     for path in (each.path for each in sources):
         if path.resolve().is_relative_to(target):
@@ -92,7 +94,7 @@ def run_stage(
         if old and is_current and not find_edits(DataDir(target), detector_inputs):
             update_durations(target, edited)
             note = f", keeping your edits to {', '.join(edited[:5])}" if edited else ""
-            log.info(f"skipped, as {destination} is up to date{note}: {_format_summary(old)}")
+            log.info(f"skipped, as {log_name} is up to date{note}: {_format_summary(old)}")
             for warning in old.warnings:
                 log.warning(warning)
             workspace.discard_attempts()
@@ -102,7 +104,7 @@ def run_stage(
         if old and old.folders and source:
             _check_audio_outside(source, target)
         if old and (changed_options := inputs.describe_changed_options(old)):
-            log.info(f"rebuilding {destination}, as options changed: {changed_options}")
+            log.info(f"rebuilding {log_name}, as options changed: {changed_options}")
 
         workspace.create_staging_directory()
         staging_directory = workspace.staging_directory
@@ -142,7 +144,7 @@ def run_stage(
             preserve_edits(target, old, staging_directory, new, execution.force, is_upgrade)
         write_record(staging_directory, new)
         workspace.publish_directory()
-    log.info(f"{_format_summary(new)}; wrote {destination}")
+    log.info(f"{_format_summary(new)}; wrote {log_name}")
     return DataDir(destination)
 
 
