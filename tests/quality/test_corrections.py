@@ -41,6 +41,7 @@ def parse_corrections(directory, content):
         'New transcript\tUtterance\tText\tWho\nWell, he said "no".\ta1\tx\tKim\n',
         'id;original_text;text;duration\na1;x;"Well, he said ""no"".";1,5\n',
         '# id, text\na1 Well, he said "no".\n',
+        'a1 \x1b[32mWell, he said "no".\x1b[0m\n',
         'a1 superseded\ntrain/1 Well, he said "no".\ndev/a1 other\n',
     ],
 )
@@ -69,6 +70,10 @@ def test_format_variants(tmp_path, content, caplog):
 def test_rejects_ambiguous_line(tmp_path, content, message):
     with pytest.raises(DataError, match=message):
         parse_corrections(tmp_path, content)
+
+
+def test_empty_column_of_new_transcripts_changes_nothing(tmp_path):
+    assert parse_corrections(tmp_path, "id,text,corrected_text\na1,old,\n") == {}
 
 
 def correct_set(directory, name, content):

@@ -18,6 +18,7 @@ from uttprep.datadir.lookup import lookup_values
 from uttprep.datadir.table import read_table, write_table
 from uttprep.errors import DataError, format_count
 from uttprep.filesystem.text import read_text
+from uttprep.importers.transcripts import normalize_whitespace
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.quality.id_resolver import IdResolver
 from uttprep.quality.review_table import find_text_column, read_review_table
@@ -44,7 +45,7 @@ def load_corrections(path: Path, source: DataDir, staging_directory: Path) -> di
             raise DataError("it has no transcript (--drop-list drops utterances)")
         if len(cells) > 1:
             raise DataError(f"{len(cells)} columns follow its id")
-        if not _PLACEHOLDER.fullmatch(text := " ".join(cells[0].split())):
+        if not _PLACEHOLDER.fullmatch(text := normalize_whitespace(cells[0])):
             return text
         for directory in resolver.layout.siblings:
             if format_placeholder(earlier := read_earlier(directory).get(utt, "")) == text:

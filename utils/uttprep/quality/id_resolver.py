@@ -1,6 +1,7 @@
 """Map the ids in a user's file to the utterances of a data directory."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
@@ -68,6 +69,8 @@ class IdResolver:
             return matches
         if (segment := parse_segment_id(name)) and (matches := self._match_segment(name, segment)):
             return matches
+        if (composed := unicodedata.normalize("NFC", name)) != name:  # As from a macOS file name.
+            return self._resolve_plain_id(composed)
         return {name: []} if name in self._dropped_ids else {}
 
     def _match_ids(self, names: Iterable[str]) -> Matches:

@@ -13,10 +13,8 @@ from uttprep.quality.id_resolver import IdResolver
 SEPARATORS = re.compile(r"""[\s,;|"']+""")
 _OPTIONS = ImportOptions(id_column="utterance")
 _MAX_HEADER_LINE = 100
-_NEW_TEXT_NAME = re.compile(
-    r"(text|transcript(ion)?|sentence)?(correct(ed|ions?)?|fix(ed)?|new|revised|edited)"
-    r"(text|transcript(ion)?|sentence)?"
-)
+_TEXT = "(text|transcript|transcription|sentence)?"
+_NEW_TEXT_NAME = re.compile(f"{_TEXT}(?:correct(?:ed|ions?)?|fix|fixed|new|revised|edited){_TEXT}")
 _OTHER_COLUMN_WORDS = {"original", "old", "raw", "note", "notes", "comment", "comments", "reason"}
 _BOOLEAN_CELLS = {"", "x", "y", "n", "yes", "no", "true", "false", "0", "1"}
 
@@ -61,7 +59,7 @@ def find_text_column(path: Path, table: ReviewTable) -> int:
             continue
         match = _NEW_TEXT_NAME.fullmatch("".join(words))
         # `corrected` alone may be a column of check marks.
-        if match and (any(match.group(1, 5)) or values - _BOOLEAN_CELLS or len(table.names) == 2):
+        if match and (any(match.groups()) or values - _BOOLEAN_CELLS or len(table.names) == 2):
             new_indices.append(index)
         elif role == "text":
             text_indices.append(index)

@@ -137,7 +137,7 @@ function toggleDrop(card) {
 
 /** Null for an editor that is empty or has the original transcript. */
 function readCorrection(editor) {
-  const normalizeSpaces = (text) => text.split(/[\s\x1c-\x1f\x85]+/).filter(Boolean).join(" "); // As Python's str.split
+  const normalizeSpaces = (text) => text.split(/[\s\p{Cc}]+/u).filter(Boolean).join(" "); // As tokenize_text reads it
   const text = normalizeSpaces(editor.value);
   return text && text !== normalizeSpaces(editor.defaultValue) ? text : null;
 }
