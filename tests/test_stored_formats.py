@@ -1,6 +1,5 @@
 """What a release stored must open in every later one. Add samples here; never change one."""
 
-
 import pytest
 
 from helpers import make_directory, read_all_files, run_uttprep
