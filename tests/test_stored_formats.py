@@ -57,9 +57,12 @@ BASELINE_1 = (
 
 def test_baseline_version_1_round_trip(tmp_path):
     baseline = read_baseline(make_directory(tmp_path, {".uttprep/norms.json": BASELINE_1}))
-    assert (baseline.paces["eng"].rate, baseline.paces["eng"].factor) == (10.9, 2.5)
+    assert (baseline.speaking_rates["eng"].rate, baseline.speaking_rates["eng"].factor) == (
+        10.9,
+        2.5,
+    )
     assert baseline.scripts["eng"].find_unexpected(("Han", "Latin", "Greek")) == ["Greek"]
-    assert (baseline.sample_rate, baseline.kept_share) == (16000, 0.64)
+    assert (baseline.sample_rate, baseline.kept_ratio) == (16000, 0.64)
     write_baseline(tmp_path, baseline)
     assert (tmp_path / ".uttprep/norms.json").read_text() == BASELINE_1
 

@@ -95,7 +95,7 @@ def test_tag_counts_as_text_and_punctuation_does_not(compute_flags):
     }
 
 
-def test_an_utterance_with_no_transcript_has_empty_text(compute_flags):
+def test_missing_transcript_is_flagged_empty_text(compute_flags):
     assert compute_flags(text=[ENGLISH], utt2spk="ab") == {1: "empty_text"}
 
 

@@ -43,10 +43,10 @@ def test_kept_intervals_are_shaded(page):
 def test_click_on_waveform_or_word_plays_from_there(page):
     record_playback(page)
     card = find_card(page, "ann-2")
-    assert card.locator(".doubtful").all_inner_texts() == ["sat", "mat"]
+    assert card.locator(".low-confidence").all_inner_texts() == ["sat", "mat"]
     assert "2 of 6 words are doubtful" in card.inner_text()
     card.locator(".wave").click()
-    card.locator(".doubtful").last.click()
+    card.locator(".low-confidence").last.click()
     page.keyboard.press("w")
     assert page.evaluate("played") == [["Before", 1.4], ["After", 1.05], ["After", 0.35]]
 

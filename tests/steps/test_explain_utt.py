@@ -117,14 +117,14 @@ def test_resolves_table_id_and_suggests_for_file_name(tmp_path):
     assert "are:\n  ann-take_1" in run_uttprep("explain_utt", out, "x/take 1.WAV", status=1).stderr
 
 
-def test_the_intervals_of_vad_are_used_and_shown_under_old_ids(tmp_path):
+def test_shows_supplied_vad_intervals_under_former_ids(tmp_path):
     src = make_corpus(tmp_path / "src", {"1": ("eng", "a"), "2": ("eng", "b")})
     make_directory(tmp_path, {"src/utt2spk": "1 b\n2 a\n", "mine": "1 1:2\n2 0:1\n"})
     out = run_recipe(src, tmp_path / "out", "--rename-utts=true", "--vad", tmp_path / "mine")
     assert "speech at 1.00-2.00 s\n cut at 0.00-1.00 2.00-2.80 s" in run_explain(out, "b-1")
 
 
-def test_shows_channel_original_text_and_doubtful_words(tmp_path):
+def test_shows_channel_original_text_and_low_confidence_words(tmp_path):
     files = {"utt2channel": "ann-2 0\n", "text.original": "ann-2 THE CAT!\n"}
     src = make_directory(
         make_corpus(tmp_path / "src", {"ann-2": TEXTS["ann-2"]}), ALIGNMENT | files

@@ -1,7 +1,7 @@
 """The measurements behind an utterance's flag, beside the corpus baseline."""
 
 from uttprep.inspection.history import History
-from uttprep.inspection.words import is_doubtful
+from uttprep.inspection.words import is_low_confidence
 from uttprep.quality.baseline import CorpusBaseline
 from uttprep.quality.flags import get_flag
 from uttprep.quality.letters import classify_character, measure_transcripts
@@ -16,27 +16,28 @@ def describe_flag(flag: str, history: History, baseline: CorpusBaseline) -> str:
 
 def _format_measurements(flag: str, history: History, baseline: CorpusBaseline) -> str | None:
     text, language = history.get_last("text") or "", history.get_last("utt2lang") or ""
-    rates, scripts = baseline.paces.get(language), baseline.scripts.get(language)
+    rates, scripts = baseline.speaking_rates.get(language), baseline.scripts.get(language)
     time_map, text_scripts = history.time_map, measure_transcripts(f"{text}\n")[1][0]
     match flag:
         case "fast_speech" | "slow_speech" if rates and (rate := history.speaking_rate):
             return f"{rate:.1f} letters per second; the median is {rates.rate:.1f}"
         case "other_script" if scripts and (names := scripts.find_unexpected(text_scripts)):
             letters = [c for c in dict.fromkeys(text) if classify_character(c)[0] in names]
-            letters[_MAX_EXAMPLE_LETTERS:] = ["…"] * (len(letters) > _MAX_EXAMPLE_LETTERS)
+            if len(letters) > _MAX_EXAMPLE_LETTERS:
+                letters[_MAX_EXAMPLE_LETTERS:] = ["…"]
             expected = " or ".join(scripts.primary)
             return f"{' and '.join(names)} ({' '.join(letters)}); expected {expected}"
         case "transcript_mismatch" if history.aligned_words:
-            doubtful_count = sum(map(is_doubtful, history.aligned_words))
-            return f"{doubtful_count} of {len(history.aligned_words)} words are doubtful"
+            low_count = sum(map(is_low_confidence, history.aligned_words))
+            return f"{low_count} of {len(history.aligned_words)} words are doubtful"
         case "too_long" if history.seconds:
             return f"{history.seconds:.1f} s; `run --segment true` cuts it"
-        case "mostly_cut" if time_map and baseline.kept_share:
+        case "mostly_cut" if time_map and baseline.kept_ratio:
             fraction = time_map.kept_seconds / time_map.source_seconds
-            return f"{fraction:.0%} was kept; the median is {baseline.kept_share:.0%}"
+            return f"{fraction:.0%} was kept; the median is {baseline.kept_ratio:.0%}"
         case "odd_sample_rate" if time_map and baseline.sample_rate:
             return f"{time_map.rate:,} Hz; most utterances have {baseline.sample_rate:,} Hz"
-        case "unknown_words" if baseline.unknown_share is not None:
+        case "unknown_words" if baseline.unknown_ratio is not None:
             counts = f"{len(history.unknown_words)} of {len(text.split())}"
-            return f"{counts}; the corpus has {baseline.unknown_share:.1%}"
+            return f"{counts}; the corpus has {baseline.unknown_ratio:.1%}"
     return None

@@ -10,14 +10,14 @@ from uttprep.errors import DataError, UsageError, format_count
 from uttprep.inspection.evidence import describe_flag
 from uttprep.inspection.history import AudioLocation, History, read_histories
 from uttprep.inspection.run import SetResults
-from uttprep.inspection.timeline import Interval, draw_axis, draw_intervals, find_gaps
-from uttprep.inspection.words import is_doubtful
+from uttprep.inspection.timeline import draw_axis, draw_intervals, find_gaps
+from uttprep.inspection.words import is_low_confidence
 from uttprep.quality.baseline import read_baseline
 from uttprep.quality.id_resolver import FORMER_ID_TABLES
 from uttprep.stage.pipeline import STANDARD_STAGES
 from uttprep.stage.record import Record
 from uttprep.text.options import TokenizerCache
-from uttprep.vad.scp import load_intervals
+from uttprep.vad.scp import Interval, load_intervals
 
 type Rows = Iterator[tuple[str, str]]
 
@@ -140,13 +140,13 @@ def _describe_alignment(history: History) -> Rows:
     if score := history.get_last("utt2mismatch"):
         yield "mismatch", f"{score} (flagged from about 1)"
     if history.aligned_words:
-        doubtful = [
+        low_confidence = [
             f"{word.word} ({word.start:.2f} s)"
             if word.end > word.start
             else f"{word.word} (not spoken)"
-            for word in filter(is_doubtful, history.aligned_words)
+            for word in filter(is_low_confidence, history.aligned_words)
         ]
-        yield "doubtful", _join_truncated(doubtful, ", ") or "no word"
+        yield "doubtful", _join_truncated(low_confidence, ", ") or "no word"
 
 
 def _describe_segments(results: SetResults, history: History) -> Rows:
@@ -172,7 +172,7 @@ def _describe_result(results: SetResults, history: History) -> Rows:
         return
     baseline = read_baseline(last_stage.path)
     if rate := history.speaking_rate:
-        rates = baseline.paces.get(history.get_last("utt2lang") or "")
+        rates = baseline.speaking_rates.get(history.get_last("utt2lang") or "")
         median = f"; the median is {rates.rate:.1f}" if rates else ""
         yield "rate", f"{rate:.1f} letters per second{median}"
     for flag in history.flags:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-type Interval = tuple[float, float]
+from uttprep.vad.scp import Interval
 
 FULL, PARTIAL, EMPTY = "█", "▒", "·"
 TO_ASCII = str.maketrans({FULL: "#", PARTIAL: "+", EMPTY: "."})

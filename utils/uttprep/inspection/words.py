@@ -22,5 +22,5 @@ def iterate_words(data: DataDir, ids: Set[str]) -> Iterator[tuple[str, list[CtmW
             raise DataError(f"{data.path / 'ctm'}: {error}") from None
 
 
-def is_doubtful(word: CtmWord) -> bool:
+def is_low_confidence(word: CtmWord) -> bool:
     return (confidence := word.confidence) is not None and confidence < DOUBTFUL_CONFIDENCE

@@ -16,13 +16,14 @@ from uttprep.quality.baseline import (
     estimate_rate_baseline,
     estimate_script_baseline,
 )
-from uttprep.quality.columns import Indices, UtteranceColumns
+from uttprep.quality.columns import UtteranceColumns
 from uttprep.quality.flags import (
     MAX_UTTERANCE_SECONDS,
     list_flag_tables,
     read_flags,
     sort_by_severity,
 )
+from uttprep.quality.unknown_words import Indices
 from uttprep.text.language import load_language
 
 # Smaller differences from the expected amount of text are never flagged.

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uttprep.jobs.results import METADATA_DIRECTORY
-from uttprep.quality.columns import Column
+from uttprep.quality.columns import FloatColumn
 from uttprep.quality.letters import ScriptNames
 
 FORMAT_VERSION = 1
@@ -36,7 +36,7 @@ class RateBaseline(NamedTuple):
     factor: float
     """The ratio of actual to expected letters, or its inverse, above which a flag is raised."""
 
-    def compute_ratios(self, letter_counts: Column, seconds: Column) -> Column:
+    def compute_ratios(self, letter_counts: FloatColumn, seconds: FloatColumn) -> FloatColumn:
         """Actual over expected letter counts."""
         return (letter_counts + _SMOOTHING_LETTERS) / (self.rate * seconds + _SMOOTHING_LETTERS)
 
@@ -55,23 +55,25 @@ class ScriptBaseline(NamedTuple):
         ]
 
 
-class CorpusBaseline(NamedTuple):
-    """The field names are the keys of norms.json."""
+# The keys of norms.json, in the order of the fields below.
+_JSON_KEYS = ("paces", "scripts", "sample_rate", "kept_share", "unknown_share")
 
-    paces: Mapping[str, RateBaseline] = {}
+
+class CorpusBaseline(NamedTuple):
+    speaking_rates: Mapping[str, RateBaseline] = {}
     """By the value in utt2lang, or under "" if there is none. So is `scripts`."""
     scripts: Mapping[str, ScriptBaseline] = {}
     sample_rate: int | None = None
-    kept_share: float | None = None
-    unknown_share: float | None = None
+    kept_ratio: float | None = None
+    unknown_ratio: float | None = None
 
 
-def compute_median(values: Column) -> float:
+def compute_median(values: FloatColumn) -> float:
     """The upper median, which is always one of `values`."""
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
-def estimate_rate_baseline(letter_counts: Column, seconds: Column) -> RateBaseline:
+def estimate_rate_baseline(letter_counts: FloatColumn, seconds: FloatColumn) -> RateBaseline:
     rates = letter_counts / seconds
     if len(rates) < MIN_SAMPLE_SIZE:
         # The prior stops one wrong transcript out of two or three from becoming the median.
@@ -108,7 +110,7 @@ def estimate_script_baseline(
 
 
 def write_baseline(directory: Path, baseline: CorpusBaseline) -> None:
-    fields = {"format_version": FORMAT_VERSION, **baseline._asdict()}
+    fields = {"format_version": FORMAT_VERSION, **dict(zip(_JSON_KEYS, baseline, strict=True))}
     (directory / _BASELINE_PATH).write_text(json.dumps(fields, sort_keys=True) + "\n")
 
 
@@ -122,4 +124,4 @@ def read_baseline(directory: Path) -> CorpusBaseline:
         return CorpusBaseline()
     rates = {language: RateBaseline(*row) for language, row in fields.pop("paces").items()}
     scripts = {language: ScriptBaseline(*row) for language, row in fields.pop("scripts").items()}
-    return CorpusBaseline(rates, scripts, **fields)
+    return CorpusBaseline(rates, scripts, *map(fields.get, _JSON_KEYS[2:]))

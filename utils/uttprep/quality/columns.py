@@ -14,12 +14,11 @@ from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import Block, read_blocks
 from uttprep.errors import DataError
 from uttprep.quality.letters import measure_transcripts
-from uttprep.quality.unknown_words import UnknownWordCounter
+from uttprep.quality.unknown_words import Indices, UnknownWordCounter
 from uttprep.trimming.time_map import VERSION, TimeMap
 
-type Column = NDArray[np.float64]
+type FloatColumn = NDArray[np.float64]
 """One value per utterance; NaN where it is unknown."""
-type Indices = NDArray[np.intp]
 
 _TIME_MAP_FIELDS = re.compile(
     rb"\n[^ ]++ %b [^ ]++ ([1-9]\d*+) \d++ \d++ ([1-9]\d*+) " % VERSION.encode()
@@ -49,11 +48,11 @@ class UtteranceColumns:
         return {utt: index for index, utt in enumerate(self.ids)}
 
     @property
-    def speaking_rates(self) -> Column:
+    def speaking_rates(self) -> FloatColumn:
         """Letters per second."""
         return self.letter_counts / np.where(self.seconds > 0, self.seconds, np.nan)
 
-    def create_column(self) -> Column:
+    def create_column(self) -> FloatColumn:
         return np.full(len(self.ids), np.nan)
 
     def select_ids(self, mask: NDArray[np.bool]) -> list[str]:
@@ -76,7 +75,7 @@ class UtteranceColumns:
                     yield indices[is_known], Block(data, list(compress(block.raw_keys, is_known)))
             start = stop
 
-    def read_numbers(self, name: str) -> Column:
+    def read_numbers(self, name: str) -> FloatColumn:
         """NaN for a missing row, and infinity for a value that is not a number."""
         column = self.create_column()
         for indices, block in self.iterate_blocks(name):
@@ -113,7 +112,7 @@ class UtteranceColumns:
             if count_unknown_words:
                 self.word_counts[indices], self.unknown_counts[indices] = counter.count_words(text)
 
-    def _read_time_map(self) -> tuple[Column, Column]:
+    def _read_time_map(self) -> tuple[FloatColumn, FloatColumn]:
         """The duration before trimming and the sample rate. The intervals are not parsed."""
         rates, frames = self.create_column(), self.create_column()
         for indices, block in self.iterate_blocks("time_map"):

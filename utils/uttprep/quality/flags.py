@@ -101,7 +101,7 @@ def check_unmatched_flags(source: DataDir, names: set[str]) -> None:
         if name not in FLAGS:
             log.warning(f"no utterance has the flag {name!r}")
         elif not any(map(source.has_file, tables := FLAGS[name].input_tables)):
-            remedy = "; add --align true" * (name == "transcript_mismatch")
+            remedy = "; add --align true" if name == "transcript_mismatch" else ""
             log.warning(
                 f"{name} drops nothing, as {source.path} has no {' or '.join(tables)}{remedy}"
             )

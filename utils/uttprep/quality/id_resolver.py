@@ -105,7 +105,7 @@ class IdResolver:
             is_cut = any(start <= segment.start < segment.end <= end for start, end in spans)
         else:  # In a run, it is a whole recording, which cannot have been joined.
             is_cut = self.layout.is_run or bool(cuts)
-        utts = [u for u in utts if u in self.ids and segment.overlaps(cuts.get(u) or segment)]
+        utts = [u for u in utts if u in self.ids and segment.has_overlap(cuts.get(u) or segment)]
         return {name: utts} if is_cut and utts else {}
 
     @cached_property

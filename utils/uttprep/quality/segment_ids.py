@@ -27,7 +27,7 @@ class SegmentId(NamedTuple):
     start: float
     end: float
 
-    def overlaps(self, other: SegmentId) -> bool:
+    def has_overlap(self, other: SegmentId) -> bool:
         shorter = min(self.end - self.start, other.end - other.start)
         overlap = min(self.end, other.end) - max(self.start, other.start)
         return overlap > min(_MIN_OVERLAP_SECONDS, shorter / 2)

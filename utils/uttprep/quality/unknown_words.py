@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-type Integers = NDArray[np.intp]
+type Indices = NDArray[np.intp]
 
 _HASH_BITS = 20
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -20,7 +20,7 @@ class UnknownWordCounter:
         self._is_candidate = np.zeros(1 << _HASH_BITS, bool)
         self._is_candidate[_hash_words(b"\n".join([*self._words, b""]))[2]] = True
 
-    def count_words(self, text: bytes) -> tuple[Integers, Integers]:
+    def count_words(self, text: bytes) -> tuple[Indices, Indices]:
         """The number of words and of unknown words on each newline-terminated line of `text`."""
         starts, stops, hashes = _hash_words(text)
         candidates = np.flatnonzero(self._is_candidate.take(hashes))
@@ -31,7 +31,7 @@ class UnknownWordCounter:
         return np.diff(totals[0], prepend=0), np.diff(totals[1], prepend=0)
 
 
-def _hash_words(text: bytes) -> tuple[Integers, Integers, Integers]:
+def _hash_words(text: bytes) -> tuple[Indices, Indices, Indices]:
     """The byte range of each word, and a hash of its length and first 8 bytes."""
     is_letter = np.frombuffer(b" " + text, np.uint8) > ord(" ")
     starts, stops = np.flatnonzero(is_letter[1:] != is_letter[:-1]).reshape(-1, 2).T.copy()

@@ -8,11 +8,11 @@ from typing import Any
 from uttprep.errors import DataError
 from uttprep.inspection.evidence import describe_flag
 from uttprep.inspection.history import AudioLocation, History, read_histories
-from uttprep.inspection.timeline import Interval, compute_ticks
+from uttprep.inspection.timeline import compute_ticks
 from uttprep.report.preview import MAX_RATE, MIN_RATE, AudioPreview, PreviewReader
 from uttprep.report.selection import RowReference
 from uttprep.report.summary import SetSummary
-from uttprep.vad.scp import load_intervals
+from uttprep.vad.scp import Interval, load_intervals
 
 _MAX_PREVIEW_SECONDS = 30.0
 _LEAD_IN_SECONDS = 2.0

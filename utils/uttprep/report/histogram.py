@@ -8,7 +8,7 @@ import numpy as np
 
 from uttprep.inspection.timeline import round_step
 from uttprep.quality.baseline import compute_median
-from uttprep.quality.columns import Column
+from uttprep.quality.columns import FloatColumn
 
 _MAX_BINS = 40
 _MAX_LABELS = 8
@@ -29,7 +29,7 @@ class Histogram(NamedTuple):
     max_count: int
 
 
-def build_histogram(series: Mapping[str, Column]) -> Histogram | None:
+def build_histogram(series: Mapping[str, FloatColumn]) -> Histogram | None:
     """Bins of a round width from zero. Outliers go into an overflow bin; NaN is ignored."""
     series = {name: known for name, all_ in series.items() if len(known := all_[np.isfinite(all_)])}
     if not series:

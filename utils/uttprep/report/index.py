@@ -12,8 +12,8 @@ import numpy as np
 from uttprep.datadir.lookup import lookup_values
 from uttprep.datadir.scp import parse_scp_entry
 from uttprep.errors import UsageError
-from uttprep.inspection.words import is_doubtful, iterate_words
-from uttprep.quality.columns import Column
+from uttprep.inspection.words import is_low_confidence, iterate_words
+from uttprep.quality.columns import FloatColumn
 from uttprep.quality.corrections import format_placeholder, read_applied_corrections
 from uttprep.quality.id_resolver import FORMER_ID_TABLES, SOURCE_IDS_FILENAME
 from uttprep.report.summary import SetSummary
@@ -77,7 +77,7 @@ class SetIndex:
                     column[positions[row]] = block.lines[row].partition(" ")[2]
         return column
 
-    def _round_column(self, column: Column, decimals: int) -> list[float | None]:
+    def _round_column(self, column: FloatColumn, decimals: int) -> list[float | None]:
         values = column[self._rows].round(decimals)
         return list(np.where(np.isfinite(values), values.astype(object), np.array(None)))
 
@@ -110,25 +110,25 @@ class SetIndex:
         return {"url": list(map(create_url, self._ids, entries)), "range": ranges}
 
     def _read_word_times(self, texts: list[str | None]) -> dict[str, list[Any]]:
-        """Each token's start in centiseconds, and the indices of the doubtful tokens."""
+        """Each token's start in centiseconds, and the indices of those of low confidence."""
         positions = {utt: position for position, utt in enumerate(self._ids)}
         starts: list[msgspec.Raw | None] = [None] * len(texts)  # a fifth of the memory of lists
-        doubtful: list[list[int] | None] = [None] * len(texts)
+        low_confidence: list[list[int] | None] = [None] * len(texts)
         for utt, words in iterate_words(self._stage, positions.keys()):
             position = positions[utt]
             if len(words) == len((texts[position] or "").split()):  # else `text` was edited since
                 times = [round(100 * word.start) for word in words]
                 starts[position] = msgspec.Raw(msgspec.json.encode(times))
-                doubtful[position] = [
-                    i for i, word in enumerate(words) if is_doubtful(word)
+                low_confidence[position] = [
+                    i for i, word in enumerate(words) if is_low_confidence(word)
                 ] or None
-        return {"wordStarts": starts, "doubtful": doubtful}
+        return {"wordStarts": starts, "lowConfidence": low_confidence}
 
     def _read_transcripts(self, columns: dict[str, list[Any]]) -> dict[str, Any]:
         """The tokenizer's input, which is what a correction replaces. Adds two of `columns`."""
         results, listed_ids = self._summary.results, self._summary.listed_ids
         is_segmented = results.find_stage("segment_data") is not None
-        sources = self._read_column(*[SOURCE_IDS_FILENAME] * is_segmented)
+        sources = self._read_column(SOURCE_IDS_FILENAME) if is_segmented else self._read_column()
         source_ids = [(value or utt).split() for utt, value in zip(self._ids, sources, strict=True)]
         # The whole transcript of a segment's source would reveal the text of a dropped segment.
         listed_sources = lookup_values(self._stage.path / SOURCE_IDS_FILENAME, listed_ids)

@@ -113,7 +113,8 @@ def _drain_json(mapping: dict[str, Any]) -> Iterator[bytes]:
         value = mapping.pop(key)
         yield msgspec.json.encode(key) + b":"
         yield from _drain_json(value) if isinstance(value, dict) else [msgspec.json.encode(value)]
-        yield b"," * bool(mapping)
+        if mapping:
+            yield b","
     yield b"}"
 
 

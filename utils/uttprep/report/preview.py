@@ -12,7 +12,7 @@ import soxr
 from uttprep.audio.reader import Audio, get_frame_range, open_audio
 from uttprep.audio.samples import Samples, to_int16
 from uttprep.inspection.history import AudioLocation
-from uttprep.inspection.timeline import Interval
+from uttprep.vad.scp import Interval
 
 MAX_RATE, MIN_RATE = 16_000, 8_000
 _PEAK_COUNT = 400

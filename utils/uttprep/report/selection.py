@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uttprep.quality.columns import Column
+from uttprep.quality.columns import FloatColumn
 from uttprep.quality.flags import get_flag, sort_by_severity
 from uttprep.quality.id_resolver import IdResolver
 from uttprep.report.summary import SetSummary
@@ -67,10 +67,10 @@ def select_utterances(summaries: Sequence[SetSummary], requested_ids: Sequence[s
     return Selection(listed, list(islice(dict.fromkeys(embedded), _MAX_EMBEDDED)), list(unmatched))
 
 
-def _compute_scores(summary: SetSummary) -> Column:
+def _compute_scores(summary: SetSummary) -> FloatColumn:
     """The sum of flag severities, plus under 1 for the deviation; -1 if it is in --drop-list."""
     deviations = np.fmax(summary.rate_deviations, summary.mismatches)
-    scores: Column = deviations.clip(0, 1e3) / (1 + deviations.clip(0, 1e3))
+    scores: FloatColumn = deviations.clip(0, 1e3) / (1 + deviations.clip(0, 1e3))
     index_by_id = summary.columns.index_by_id
     for utt, names in summary.flags.items():
         if utt in index_by_id:

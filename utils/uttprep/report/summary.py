@@ -69,7 +69,7 @@ class SetSummary:
         self.rate_deviations = np.zeros(len(columns.ids))
         """The absolute log2 ratio of each utterance's actual to expected letter count."""
         for language, indices in columns.group_by_language().items():
-            if baseline := self.baseline.paces.get(language):
+            if baseline := self.baseline.speaking_rates.get(language):
                 indices = indices[rates[indices] > 0]
                 ratios = baseline.compute_ratios(
                     columns.letter_counts[indices], columns.seconds[indices]

@@ -101,13 +101,13 @@ function createSides(row, details, card) {
 
 function createWords(row, text) {
   const starts = getValue(row, "wordStarts");
-  const [unknown, doubtful] = ["unknown", "doubtful"].map((column) => new Set(getValue(row, column)));
+  const [unknown, lowConfidence] = ["unknown", "lowConfidence"].map((column) => new Set(getValue(row, column)));
   if (!starts && !unknown.size) return text;
   const fragment = new DocumentFragment();
   text.split(/\s+/).forEach((word, index) => {
     const span = createElement("span", {}, word);
     span.classList.toggle("unknown", unknown.has(word));
-    span.classList.toggle("doubtful", doubtful.has(index));
+    span.classList.toggle("low-confidence", lowConfidence.has(index));
     if (starts) span.dataset.start = starts[index] / 100;
     fragment.append(index ? " " : "", span);
   });

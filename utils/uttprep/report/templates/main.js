@@ -184,8 +184,8 @@ function moveFocus(step) {
   else if (turnPage(step) && step < 0) focusCard(list.lastElementChild);
 }
 
-function playNextDoubtfulWord(card) {
-  const words = [...card.querySelectorAll(".doubtful")];
+function playNextLowConfidenceWord(card) {
+  const words = [...card.querySelectorAll(".low-confidence")];
   const index = Number(card.dataset.nextWord ?? 0);
   card.dataset.nextWord = index + 1;
   if (words.length) playFromWord(card, words[index % words.length]);
@@ -207,7 +207,7 @@ const pageKeys = {
   s: () => (buttonActions["save-drops"](), hasCorrectionsToSave() && buttonActions["save-corrections"]()),
   "/": () => getById("search").focus(),
 };
-const cardKeys = { p: togglePlayback, w: playNextDoubtfulWord, d: toggleDrop, c: startCorrection };
+const cardKeys = { p: togglePlayback, w: playNextLowConfidenceWord, d: toggleDrop, c: startCorrection };
 
 for (const [id, action] of Object.entries(buttonActions)) getById(id).addEventListener("click", action);
 for (const button of filterButtons) {
