@@ -132,7 +132,7 @@ class SetIndex:
         source_ids = [(value or utt).split() for utt, value in zip(self._ids, sources, strict=True)]
         # The whole transcript of a segment's source would reveal the text of a dropped segment.
         listed_sources = lookup_values(self._stage.path / SOURCE_IDS_FILENAME, listed_ids)
-        withheld = listed_ids.union(*map(str.split, listed_sources.values()))
+        withheld = listed_ids.union(self._summary.listed, *map(str.split, listed_sources.values()))
         inputs = [s for s in results.stages if not s.is_output_of("tokenize_text")]
         tokenized = results.find_stage("tokenize_text")
         corrections = read_applied_corrections(tokenized.path) if tokenized else {}

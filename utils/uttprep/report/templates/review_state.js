@@ -108,7 +108,8 @@ class ReviewState {
       }
     }
     this.#store.setItem("applied", this.#applied);
-    if (this.isPersistent) for (const name of obsoleteNames) this.#store.setItem(name, undefined);
+    for (const name of obsoleteNames) this.#store.setItem(name, undefined);
+    if (!this.isPersistent) this.#store.setItem("applied", this.#applied); // It may fit now.
   }
 
   /** Version 1 stored all edits in one item, which a tab of that version may still be writing. */
