@@ -58,7 +58,7 @@ def test_audio_dropped_and_hidden_files_are_not_listed(tmp_path):
 
 
 def test_carry_files_removes_orphaned_ids(tmp_path):
-    others = {"spk2gender": "cy m\r\nann f\r\nbob m", "stm": "recC x\rrecA y\r", "blob": "\0\1"}
+    others = {"spk2gender": "cy m\r\nann f\r\nbob m", "rttm": "recC x\rrecA y\r", "blob": "\0\1"}
     src = DataDir(make_directory(tmp_path / "src", SEGMENTED | others))
     dst = make_directory(tmp_path / "dst", {})
     carry_files(src, dst, ["utt2spk", "wav.scp", *others], {"ann-1", "cy-1"})
@@ -68,7 +68,7 @@ def test_carry_files_removes_orphaned_ids(tmp_path):
         "spk2utt": "ann ann-2\nbob bob-1 bob-2\n",
         "wav.scp": "recA a.wav\nrecB b.wav\n",
         "spk2gender": "ann f\nbob m\n",
-        "stm": "recA y\r",
+        "rttm": "recA y\r",
         "blob": "\0\1",
     }
 
