@@ -150,4 +150,6 @@ def test_sets_are_recovered_without_saved_options(make_corpus, tmp_path):
     options = ["--out", out, "--stop-stage", 2]
     run_uttprep("run", "--src", tmp_path, "--sets", "train dev", "--lang", "eng", *options)
     (out / ".run.json").unlink()
-    assert "--sets train dev" in run_uttprep("run", "--stage", 1, *options).stdout
+    output = run_uttprep("run", "--stage", 1, *options).stdout
+    assert "--sets train dev" in output and output.count("skipped") == 4
+    assert "no stage" in run_uttprep("run", "--out", out, "--stage", 9, status=2).stderr

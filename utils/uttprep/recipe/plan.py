@@ -76,7 +76,7 @@ class RunPlan:
     def list_arguments(self, command: str) -> list[str]:
         """The options of this run that `command` takes."""
         # Gaps in the corpus's own vad.scp are for --missing-vad to decide, not a reason to omit it.
-        partial_files = ["vad.scp", *self.values.get("--partial-files", [])[-1:]]
+        partial_files = dict.fromkeys(["vad.scp", *self.get_value("--partial-files").split()])
         values = self.values | {"--partial-files": [" ".join(partial_files)]}
         names = [name for name in values if name in self._option_names.get(command, ["--force"])]
         return [f"{name}={value}" for name in names for value in values[name]]

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 class RecipeRun:
     def __init__(self, plan: RunPlan, script: str) -> None:
         """`script` is the path of the user's own run.sh, or empty."""
-        self.plan = plan
+        self.plan, self._is_users_script = plan, bool(script)
         recorded = plan.previous.stages
         self._passed = [stage for stage in recorded if stage.number < plan.first]
         self._pending = [stage for stage in recorded if stage.number >= plan.first]
@@ -83,8 +83,10 @@ class RecipeRun:
     def finish_run(self) -> None:
         """Forget the recorded stages that run.sh no longer has, and log the closing lines."""
         plan = self.plan
-        if not self._started and not self._script:  # A user's block need not call run_stage.
-            raise UsageError(f"there is no stage in the range that --stage {plan.first} begins")
+        if not self._started:
+            if self._is_users_script:  # Its block need not call run_stage.
+                return
+            raise UsageError(f"there is no stage from --stage {plan.first} on")
         self._pending = [stage for stage in self._pending if stage.number > plan.last]
         self._write_pipeline()
         name = self._get_last_directory()
