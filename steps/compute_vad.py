@@ -18,11 +18,11 @@ from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import format_count, format_option_name
-from uttprep.options import Destination, File, JobOptions, Source
+from uttprep.options import Destination, JobOptions, Source
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.vad.scp import parse_intervals
-from uttprep.vad.settings import DetectorSettings
+from uttprep.vad.settings import DetectorModel, DetectorSettings
 from uttprep.workers.detection.tasks import (
     GRAPH_FILENAME,
     JobSettings,
@@ -41,11 +41,7 @@ _IGNORED_OPTIONS = {
 
 
 class VadOptions(DetectorSettings, JobOptions):
-    model: Annotated[
-        File | None,
-        "the silero-vad 6.3 wheel, or its silero_vad_16k_sequence.onnx; without this, pip "
-        "fetches the wheel on first use",
-    ] = None
+    model: DetectorModel = None
     format: Annotated[
         Literal["espnet", "kaldi"],
         "vad.scp holds intervals in seconds, or points to a 0 or 1 for each 10 ms in an ark",

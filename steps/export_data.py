@@ -4,8 +4,8 @@
 Manifests point to the audio of SRC. Audio that the toolkit could not read there, such as a pipe, an
 ark entry or the mono mix of a file, is written to DST/audio. An audiofolder contains all its audio.
 
-Reads:   wav.scp; text, text.original, utt2spk, segments, utt2channel, utt2lang and spk2gender, if
-         present
+Reads:   wav.scp; text, text.original, utt2spk, segments, utt2channel, utt2lang, spk2gender and
+         utt2phrases, if present
 Writes:  nemo: manifest.jsonl; lhotse: recordings.jsonl.gz and supervisions.jsonl.gz;
          huggingface: metadata.jsonl and audio/; wenet: data.list
 Example: uttprep export_data --format nemo out/final out/nemo
@@ -29,6 +29,7 @@ class ExportOptions(JobOptions):
     text_file: Annotated[
         str, "the table of SRC that gives the transcripts, such as text.original", Syntax("NAME")
     ] = "text"
+    timestamps: Annotated[bool, "put Whisper's <|0.00|> tokens around each cue or sentence"] = False
     channel: ChannelOption = None
 
 
@@ -36,11 +37,14 @@ class ExportOptions(JobOptions):
 def export_data(
     src: Source, dst: Annotated[PathArgument, "directory to write"], options: ExportOptions
 ) -> Path:
-    source = DataDir(src, needs=sorted({"wav.scp", options.text_file} - {"text"}))
+    has_optional_text = options.text_file == "text" and not options.timestamps
+    source = DataDir(
+        src, needs=["wav.scp"] if has_optional_text else [options.text_file, "wav.scp"]
+    )
     source.check_table_names()
 
     def build_output(output: StageOutput) -> None:
-        write_export(source, output, options.format, options.text_file)
+        write_export(source, output, options.format, options.text_file, options.timestamps)
 
     run_stage("export_data", options, dst, build_output, source, reads_audio=True, carry=False)
     return Path(dst)

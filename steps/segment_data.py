@@ -1,15 +1,16 @@
 #!/usr/bin/env python3
-"""Cut long utterances at pauses, and join short neighbours of one speaker.
+"""Cut long utterances at pauses, and join short neighbours.
 
 A transcribed utterance is cut between the words of `ctm`, which align_text writes. Speech that its
 text lacks and text that is not spoken are left out, and listed in `excluded`.
 
-Reads:   wav.scp, segments; vad.scp, text, ctm and utt2untranscribed if present
-Writes:  segments, utt2source, excluded, and each utterance table for the new segments
+Reads:   wav.scp, segments; vad.scp, text, ctm, utt2cue and utt2untranscribed if present
+Writes:  segments, utt2source, utt2phrases, excluded, and each utterance table for the new segments
 Example: uttprep segment_data --max-segment-duration 15 data/aligned data/segmented
 """
 
 import logging
+from pathlib import Path
 from typing import Annotated
 
 from uttprep.audio.channels import ChannelOption
@@ -19,6 +20,7 @@ from uttprep.datadir.table import write_lines
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.options import Delimiter, Destination, JobOptions, Seconds, Source
 from uttprep.segmentation.cuts import DurationLimits
+from uttprep.segmentation.joining import TIME_TOLERANCE, group_short_cues, link_pairs
 from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
 from uttprep.segmentation.segments import Segmenter
 from uttprep.segmentation.tables import EXCLUDED_FILENAME, SegmentWriter
@@ -26,7 +28,13 @@ from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_recording_tasks, measure_durations
 from uttprep.stage.runner import run_stage
 from uttprep.vad.scp import parse_intervals
-from uttprep.workers.segmentation import cut_recordings
+from uttprep.vad.settings import DetectorMethod, DetectorModel
+from uttprep.workers.segmentation import (
+    MIN_CHECKED_GAP,
+    SegmentRequest,
+    SegmentSettings,
+    analyze_recordings,
+)
 
 log = logging.getLogger("uttprep")
 
@@ -36,6 +44,12 @@ class SegmentOptions(JobOptions):
     min_segment_duration: Annotated[
         Seconds, "a shorter utterance is joined to a neighbour where possible; 0 joins none"
     ] = 2.0
+    max_gap: Annotated[
+        Seconds, "join across a pause of up to this long; over 0.5, gaps are checked for speech"
+    ] = TIME_TOLERANCE
+    join_speakers: Annotated[bool, "join different speakers too; utt2spk has the first"] = False
+    method: DetectorMethod = "silero"
+    model: DetectorModel = None
     delimiter: Delimiter = " "
     channel: ChannelOption = None
 
@@ -52,17 +66,34 @@ def segment_data(src: Source, dst: Destination, options: SegmentOptions) -> Data
         durations = measure_durations(data, output)
         segmenter = Segmenter(data, durations, limits, options.delimiter)
         untranscribed = {key for key in segmenter.long_ids if not segmenter.get_row("text", key)}
-        tasks = create_recording_tasks(
-            data,
-            output,
-            lambda key: segmenter.get_row("vad.scp", key),
-            data.segments.keys() - untranscribed,
-        )
-        for result in output.run_jobs(cut_recordings, limits, tasks):
-            for key, pieces in result.rows["pieces"].items():
-                segmenter.add_untranscribed_cuts(key, parse_intervals(pieces))
+        pairs = segmenter.list_joinable_pairs(options.max_gap, options.join_speakers)
+        requests = {
+            left.utterance_id: SegmentRequest(gap_end=right.start)
+            for left, right in pairs
+            if options.max_gap > TIME_TOLERANCE and right.start - left.end > MIN_CHECKED_GAP
+        }
+        requests |= {
+            key: SegmentRequest(segmenter.get_row("vad.scp", key)) for key in untranscribed
+        }
+        skipped = data.segments.keys() - requests.keys()
+        tasks = create_recording_tasks(data, output, requests.__getitem__, skipped)
+        model = Path(options.model) if options.model else None
+        settings, before_speech = SegmentSettings(limits, options.method, model), set()
+        for result in output.run_jobs(analyze_recordings, settings, tasks):
+            for key, intervals in result.rows["intervals"].items():
+                if key in untranscribed:
+                    segmenter.add_untranscribed_cuts(key, parse_intervals(intervals))
+                elif intervals:
+                    before_speech.add(key)
         output.seconds_read = sum(durations.values())
-        segmenter.load_words()
+        chains = link_pairs(
+            (left, right)
+            for left, right in pairs
+            if left.utterance_id not in before_speech
+            and output.failed.keys().isdisjoint([left.utterance_id, right.utterance_id])
+        )
+        cue_groups = [group for chain in chains for group in group_short_cues(chain, limits)]
+        segmenter.load_words(cue_groups)
         unaligned = []
         for key in segmenter.long_ids:
             try:
@@ -71,24 +102,25 @@ def segment_data(src: Source, dst: Destination, options: SegmentOptions) -> Data
             except DataError as error:
                 output.fail_utterance(key, str(error))
         output.raise_if_failed()
-        for cues in segmenter.cue_groups:
+        for cues in cue_groups:
             segmenter.join_cues(cues)
         SegmentWriter(data, output, segmenter.segments, durations).write_tables()
         excluded = sorted(segmenter.excluded, key=lambda line: line.partition(" ")[0])
         write_lines(output.staging_directory / EXCLUDED_FILENAME, excluded)
-        log_summary(segmenter, unaligned)
+        log_summary(segmenter, unaligned, list(map(len, cue_groups)))
+        if before_speech:
+            log.info(f"found speech in {format_count(len(before_speech), 'gap')} between cues")
 
     return run_stage(
         "segment_data", options, dst, build_output, data, reads_audio=True, uses_intervals=True
     )
 
 
-def log_summary(segmenter: Segmenter, unaligned: list[str]) -> None:
+def log_summary(segmenter: Segmenter, unaligned: list[str], group_sizes: list[int]) -> None:
     cut_count = len(segmenter.long_ids) - len(unaligned)
-    joined_count = sum(map(len, segmenter.cue_groups))
     log.info(
-        f"cut {format_count(cut_count, 'long utterance')}, and joined {joined_count:,} short ones "
-        f"into {len(segmenter.cue_groups):,}"
+        f"cut {format_count(cut_count, 'long utterance')}, and joined {sum(group_sizes):,} short "
+        f"ones into {len(group_sizes):,}"
     )
     rows = [line.split()[1:] for line in segmenter.excluded]
     seconds = sum(float(row[2]) - float(row[1]) for row in rows if row[0] == "untranscribed")

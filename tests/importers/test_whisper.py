@@ -97,10 +97,10 @@ def test_segment_in_the_padding_after_the_audio_is_dropped(tmp_path):
     assert "ends at 49 s, the audio at 20 s" in "".join(tables["dropped"].values())
 
 
-def test_cue_indices_show_a_dropped_cue_and_omit_exact_recordings(tmp_path):
+def test_cue_indices_show_a_dropped_cue_and_timing_omits_exact_recordings(tmp_path):
     make_directory(tmp_path / "src", {"b.wav": make_wav(2), "b.txt": "0.00\t1.00\texact\n"})
     content = "start\tend\ttext\n0\t1000\ta\n1000\t1000\tb\n1000\t2000\tc\n2000\t3000\td\n"
     _, tables = import_transcript(tmp_path, "talk.tsv", content)
     indices = {tables["text"][utterance]: index for utterance, index in tables["utt2cue"].items()}
-    assert indices == {"a": "0", "c": "2", "d": "3"}
+    assert indices == {"a": "0", "c": "2", "d": "3", "exact": "0"}
     assert list(tables["reco2timing"]) == ["talk"]

@@ -68,7 +68,7 @@ class RecipeParser(Parser):
         titles = [common, *list(sections)[:1], shared, *list(sections)[1:]]
         groups = {title: self.add_argument_group(title) for title in titles}
         rows = {
-            name: (shared if counts[name] > 1 else title, action)
+            name: (shared if counts[name] > 1 else title, own_parser.options.get(name, action))
             for title, parser in sections.items()
             for name, action in parser.options.items()
             if name not in _EXCLUDED_OPTIONS

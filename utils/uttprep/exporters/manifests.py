@@ -10,12 +10,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from uttprep.annotations.phrases import PHRASES_FILENAME, parse_phrases
 from uttprep.audio.channels import Channel
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.size import Size
 from uttprep.datadir.table import stream_rows
+from uttprep.datadir.utterance import measure_duration
 from uttprep.errors import DataError, format_count
 from uttprep.exporters.registry import Labels, get_format
+from uttprep.exporters.timestamps import insert_timestamps
 from uttprep.jobs.task import Job, Result
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import Recording, create_recording_tasks, create_sorted_lookup
@@ -36,8 +39,13 @@ class ExportSettings(NamedTuple):
     default_channel: Channel
 
 
-def write_export(source: DataDir, output: StageOutput, format_name: str, text_file: str) -> None:
-    tasks = create_recording_tasks(source, output, _create_label_lookup(source, text_file))
+def write_export(
+    source: DataDir, output: StageOutput, format_name: str, text_file: str, has_timestamps: bool
+) -> None:
+    get_labels = _create_label_lookup(source, text_file)
+    if has_timestamps:
+        get_labels = _wrap_with_timestamps(get_labels, source)
+    tasks = create_recording_tasks(source, output, get_labels)
     settings = ExportSettings(
         format_name, source.has_file("segments"), _get_default_channel(source)
     )
@@ -115,6 +123,19 @@ def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Lab
         )
 
     return get_labels
+
+
+def _wrap_with_timestamps(
+    get_labels: Callable[[str], Labels], source: DataDir
+) -> Callable[[str], Labels]:
+    get_text, get_phrases = (create_sorted_lookup(source, n) for n in ("text", PHRASES_FILENAME))
+
+    def get_timed_labels(id_: str) -> Labels:
+        labels, phrases = get_labels(id_), parse_phrases(get_phrases(id_) or "")
+        text, seconds = get_text(id_) or "", measure_duration(source, id_)
+        return labels._replace(text=insert_timestamps(labels.text or "", text, phrases, seconds))
+
+    return get_timed_labels
 
 
 def open_manifest(path: Path, stack: ExitStack) -> io.BufferedIOBase:

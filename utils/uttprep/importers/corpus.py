@@ -46,7 +46,10 @@ class Utterance(NamedTuple):
     recording: str = ""
     """Defaults to the stem of `audio`. Two names for one file give two lines of wav.scp."""
     cue_index: int | None = None
-    """Only if `span` is approximate: its position in its file by time, counting dropped cues."""
+    """Its position by time in its channel of a transcript file, counting dropped cues."""
+    has_approximate_span: bool = False
+    parts: str = ""
+    """The row of reco2parts, if `audio` is a concatenation."""
 
     def as_skipped(self, reason: str) -> SkippedUtterance:
         return SkippedUtterance(self.name, self.speaker, f"{self.location}: {reason}")

@@ -111,6 +111,9 @@ class ImportOptions(FolderOptions, TableOptions):
         Literal["auto", "folder"],
         "folder: treat SRC as audio files with one transcript each, and ignore its tables",
     ] = "auto"
+    segment: Annotated[
+        bool, "import the audio files of a directory with one plain text as one long recording"
+    ] = False
 
     @property
     def column_overrides(self) -> dict[str, str]:

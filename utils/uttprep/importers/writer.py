@@ -76,7 +76,8 @@ def run_import(
             plan.set_audio_directory(output.staging_directory / _AUDIO_DIRECTORY)
         _write_corpus(plan.read_corpus(), output, options)
 
-    return run_stage(command, options, dst, build_output, watch=watch)
+    # --segment only permits a plan, so a change of it must not make DST stale.
+    return run_stage(command, options._replace(segment=False), dst, build_output, watch=watch)
 
 
 def _write_corpus(corpus: Corpus, output: StageOutput, options: ImportOptions) -> None:
@@ -124,10 +125,16 @@ def _write_tables(corpus: Corpus, recordings: RecordingIds, output: StageOutput)
         )
     if any(utterance.channel is not None for utterance in corpus.utterances):
         formatters["utt2channel"] = lambda _, u: str(u.channel)
-    if cues := [utterance for utterance in corpus.utterances if utterance.cue_index is not None]:
+    if any(utterance.parts for utterance in corpus.utterances):
+        books = ((id_, u) for id_, _, u in assign_ids(corpus, recordings) if u.parts)
+        output.write_table(
+            "reco2parts", {recordings.get((u.audio, u.recording), id_): u.parts for id_, u in books}
+        )
+    if cues := [utterance for utterance in corpus.utterances if utterance.has_approximate_span]:
         output.write_table(
             "reco2timing", {recordings[u.audio, u.recording]: "approximate" for u in cues}
         )
+    if any(utterance.cue_index is not None for utterance in corpus.utterances):
         rows_with_ids = assign_ids(corpus, recordings)
         output.write_table(
             "utt2cue",

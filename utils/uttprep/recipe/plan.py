@@ -23,6 +23,8 @@ from uttprep.stage.pipeline import STANDARD_STAGES, PipelineStage, read_pipeline
 _EXECUTION_OPTIONS = {"--nj", "--cmd", "--on-error", "--force"}
 _FINAL_STAGE = STANDARD_STAGES["filter_data_dir"]
 _RUN_OPTIONS_BY_COMMAND = {"prepare_corpus": "--src", "trim_silence": "--trim-test-sets"}
+# These commands receive options that belong to another stage.
+_BORROWED_OPTIONS = {"prepare_corpus": ["--segment"], "segment_data": ["--method", "--model"]}
 
 
 class RunPlan:
@@ -124,6 +126,7 @@ class RunPlan:
         return [
             stage
             for stage in (() if name in _EXECUTION_OPTIONS else self.stages)
+            if name not in _BORROWED_OPTIONS.get(stage.command, ())
             if name in self._option_names[stage.command]
             or name in (*stage.switch.split()[:1], _RUN_OPTIONS_BY_COMMAND.get(stage.command))
         ]

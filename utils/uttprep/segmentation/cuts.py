@@ -12,6 +12,8 @@ PADDING = 0.3
 _ROUNDING_MARGIN = 0.001
 _TOO_SHORT_COST = 8.0
 _TOO_LONG_COST = 1e6
+_DOUBTFUL_COST_PER_SECOND = 1.0
+_MIN_DOUBTFUL_SECONDS = 3.0
 
 
 class DurationLimits(NamedTuple):
@@ -25,6 +27,8 @@ class Cut(NamedTuple):
     end: float
     start: float
     cost: float = 0.0
+    follows_doubtful_word: bool = False
+    """The segment that has such a word will be flagged, so it is kept short."""
 
 
 def select_cuts(candidates: Sequence[Cut], limits: DurationLimits) -> list[int]:
@@ -33,15 +37,21 @@ def select_cuts(candidates: Sequence[Cut], limits: DurationLimits) -> list[int]:
     A segment is over the maximum only where two consecutive candidates are that far apart.
     """
     totals, parents = [0.0], [0]
-    for index, (end, _, cost) in enumerate(candidates[1:], 1):
+    for index, (end, _, cost, _) in enumerate(candidates[1:], 1):
         best_total, best_parent = totals[-1] + _TOO_LONG_COST, index - 1
+        is_doubtful = False
         for parent in range(index - 1, -1, -1):
             if (duration := end - candidates[parent].start) > limits.maximum - _ROUNDING_MARGIN:
                 break
             # The quadratic term breaks ties in favour of segments of equal duration.
             total = totals[parent] + 0.1 * (duration / limits.maximum) ** 2
-            if duration < limits.minimum:
-                total += _TOO_SHORT_COST * (2 - duration / limits.minimum)
+            is_doubtful = is_doubtful or candidates[parent + 1].follows_doubtful_word
+            minimum = limits.minimum
+            if is_doubtful:
+                minimum = min(minimum, _MIN_DOUBTFUL_SECONDS)
+                total += _DOUBTFUL_COST_PER_SECOND * max(duration, _MIN_DOUBTFUL_SECONDS)
+            if duration < minimum:
+                total += _TOO_SHORT_COST * (2 - duration / minimum)
             if total < best_total:
                 best_total, best_parent = total, parent
         totals.append(best_total + cost)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from uttprep.segmentation.cuts import Cut, DurationLimits, select_cuts
 
-MAX_JOIN_GAP = 0.5
-"""A longer gap may hold words that neither transcript has."""
+TIME_TOLERANCE = 0.5
+"""A gap or an overlap up to this long is taken for imprecise times. A longer one may have words."""
 
 
 class JoinCandidate(NamedTuple):
@@ -16,38 +16,49 @@ class JoinCandidate(NamedTuple):
     utterance_id: str
     kind: Hashable
     """Only cues of equal kind are joined, such as those of one speaker and language."""
+    cue_index: int | None = None
+    """From utt2cue."""
 
 
 def group_short_cues(
-    cues: Iterable[JoinCandidate], limits: DurationLimits
+    chain: list[JoinCandidate], limits: DurationLimits
 ) -> Iterator[list[JoinCandidate]]:
-    """The groups to join, among all the `cues` of one channel of one recording."""
-    for chain in _find_chains(cues):
-        # A cut is rewarded, so a cue is joined only to bring a short one up to the minimum.
-        inner = [
-            Cut(left.end, right.start, -1 - right.start + left.end)
-            for left, right in pairwise(chain)
-        ]
-        candidates = [Cut(0, chain[0].start), *inner, Cut(chain[-1].end, 0)]
-        for first, stop in pairwise(select_cuts(candidates, limits)):
-            if stop - first > 1:
-                yield chain[first:stop]
+    # A cut is rewarded, so a cue is joined only to bring a short one up to the minimum.
+    inner = [
+        Cut(left.end, right.start, -1 - right.start + left.end) for left, right in pairwise(chain)
+    ]
+    candidates = [Cut(0, chain[0].start), *inner, Cut(chain[-1].end, 0)]
+    for first, stop in pairwise(select_cuts(candidates, limits)):
+        if stop - first > 1:
+            yield chain[first:stop]
 
 
-def _find_chains(cues: Iterable[JoinCandidate]) -> list[list[JoinCandidate]]:
-    """Runs of consecutive cues of one kind, in whose gaps no other cue is active."""
-    chains: list[list[JoinCandidate]] = []
-    latest_end = 0.0
+def find_joinable_pairs(
+    cues: Iterable[JoinCandidate], max_gap: float
+) -> Iterator[tuple[JoinCandidate, JoinCandidate]]:
+    """In time order, among all the `cues` of one channel of one recording.
+
+    No other cue, kept or dropped, lies between the two, and neither contains another's speech.
+    """
+    pairs, overlapping = [], set()
+    last = None
     for cue in sorted(cues, key=lambda cue: cue[:3]):
-        last = chains[-1][-1] if chains else None
-        if (
-            last
-            and last.kind == cue.kind
-            and last.end == latest_end < cue.end
-            and abs(cue.start - last.end) <= MAX_JOIN_GAP + 1e-6
-        ):
-            chains[-1].append(cue)
-        else:
-            chains.append([cue])
-        latest_end = max(latest_end, cue.end)
+        if last and (cue.end <= last.end or last.end - cue.start > TIME_TOLERANCE + 1e-6):
+            overlapping |= {last, cue}
+        elif last and last.kind == cue.kind and cue.start - last.end <= max_gap + 1e-6:
+            pairs.append((last, cue))
+        if not last or cue.end > last.end:
+            last = cue
+    for left, right in pairs:
+        is_next = left.cue_index is None or right.cue_index in (None, left.cue_index + 1)
+        if is_next and overlapping.isdisjoint((left, right)):
+            yield left, right
+
+
+def link_pairs(pairs: Iterable[tuple[JoinCandidate, JoinCandidate]]) -> list[list[JoinCandidate]]:
+    chains: list[list[JoinCandidate]] = []
+    for left, right in pairs:
+        if not chains or chains[-1][-1] != left:
+            chains.append([left])
+        chains[-1].append(right)
     return chains

@@ -1,18 +1,27 @@
 """The new utterances of segment_data, each with its own rows, made from those of its sources."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
+from uttprep.alignment.mismatch import MISMATCH_FLAG
 from uttprep.alignment.token_boundaries import locate_token_boundaries, split_tokens
 from uttprep.annotations.ctm import CtmWord, read_ctm
+from uttprep.annotations.phrases import Phrase
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import TABLES
 from uttprep.errors import DataError
 from uttprep.segmentation.cuts import DurationLimits
-from uttprep.segmentation.joining import JoinCandidate, group_short_cues
-from uttprep.segmentation.transcripts import cut_between_words, is_unspoken, mark_doubtful_skips
+from uttprep.segmentation.joining import TIME_TOLERANCE, JoinCandidate, find_joinable_pairs
+from uttprep.segmentation.transcripts import (
+    cut_between_words,
+    is_unspoken,
+    mark_doubtful_skips,
+    split_phrases,
+)
 from uttprep.vad.scp import Interval, load_intervals
 
 _TEXT_TABLES = [name for name, spec in TABLES.items() if spec.on_segment == "transcript"]
@@ -20,7 +29,7 @@ _MATCHED_TABLES = [name for name, spec in TABLES.items() if spec.on_segment == "
 
 
 class NewSegment(NamedTuple):
-    """Times are in seconds from the start of the recording, in `words` and `speech` too."""
+    """Times are in seconds from the start of the recording, in the lists too."""
 
     sources: list[str]
     start: float
@@ -28,6 +37,7 @@ class NewSegment(NamedTuple):
     texts: dict[str, str]
     words: list[CtmWord]
     speech: list[Interval]
+    phrases: Sequence[Phrase] = ()
 
 
 class Segmenter:
@@ -52,24 +62,32 @@ class Segmenter:
             key for key, seconds in self._durations.items() if seconds > self._limits.maximum + 1e-6
         ]
 
-    @cached_property
-    def cue_groups(self) -> list[list[JoinCandidate]]:
+    def list_joinable_pairs(
+        self, max_gap: float, join_speakers: bool
+    ) -> list[tuple[JoinCandidate, JoinCandidate]]:
         tracks: dict[tuple[str, int | None], list[JoinCandidate]] = {}
-        for key, duration in self._durations.items() if self._source.has_file("segments") else ():
+        can_join = self._limits.minimum and self._source.has_file("segments")
+        for key, duration in self._durations.items() if can_join else ():
             recording_id, start, _ = self._source.segments[key]
-            # The speech of a cue with an empty transcript would be missing from the joined text.
-            kind = [self._source.utt2spk.get(key, key), bool(self.get_row("text", key))]
-            kind += [self.get_row(name, key) for name in _MATCHED_TABLES]
+            kind = (
+                join_speakers or self._source.utt2spk.get(key, key),
+                # The speech of a cue with no words would be missing from the joined text.
+                any(map(str.isalnum, self.get_row("text", key))),
+                # Dropping a flagged cue must not drop its neighbours.
+                MISMATCH_FLAG in self.get_row("flags.alignment", key),
+                *(self.get_row(name, key) for name in _MATCHED_TABLES),
+            )
+            index = int(row) if (row := self.get_row("utt2cue", key)).isdecimal() else None
             track = tracks.setdefault((recording_id, self._source.channels.get(key)), [])
-            track.append(JoinCandidate(start, start + duration, key, tuple(kind)))
-        return [group for cues in tracks.values() for group in group_short_cues(cues, self._limits)]
+            track.append(JoinCandidate(start, start + duration, key, kind, index))
+        return [pair for cues in tracks.values() for pair in find_joinable_pairs(cues, max_gap)]
 
     def get_row(self, name: str, key: str) -> str:
         return self._source.read_table(name).get(key, "") if self._source.has_file(name) else ""
 
-    def load_words(self) -> None:
+    def load_words(self, cue_groups: Iterable[list[JoinCandidate]]) -> None:
         """Read the lines of `ctm` that belong to utterances that are cut or joined."""
-        keys = {*self.long_ids, *(cue.utterance_id for group in self.cue_groups for cue in group)}
+        keys = {*self.long_ids, *(cue.utterance_id for group in cue_groups for cue in group)}
         for word in read_ctm(self._source.get_path("ctm")) if self._source.has_file("ctm") else ():
             if word.key in keys:
                 offset = self._source.segments[word.key].start
@@ -86,10 +104,17 @@ class Segmenter:
         has_words = all(key in self._words for key in keys)
         words = [word for key in keys if has_words for word in self._words[key]]
         speech = [each for key in keys for each in self._read_intervals("vad.scp", key)]
-        # The detector never saw the gaps, and loose cue times leave parts of words in them.
-        gaps = [(left.end, right.start) for left, right in pairwise(cues) if left.end < right.start]
-        speech = merge_intervals(speech + gaps)
-        self.segments.append(NewSegment(keys, cues[0].start, cues[-1].end, texts, words, speech))
+        # Loose cue times leave parts of words at the edges of a gap.
+        for left, right in pairwise(cues):
+            if (margin := min(right.start - left.end, TIME_TOLERANCE / 2)) > 0:
+                speech += [(left.end, left.end + margin), (right.start - margin, right.start)]
+        phrases, offset = [], 0
+        for cue in cues:
+            if text := self.get_row("text", cue.utterance_id):
+                phrases.append(Phrase(cue.start, cue.end, offset))
+                offset += len(text + self._delimiter)
+        bounds, speech = (cues[0].start, cues[-1].end), merge_intervals(speech)
+        self.segments.append(NewSegment(keys, *bounds, texts, words, speech, phrases))
 
     def add_untranscribed_cuts(self, key: str, pieces: Sequence[Interval]) -> None:
         """`pieces` are in seconds from the start of the utterance."""
@@ -122,13 +147,18 @@ class Segmenter:
         if not (pieces := cut_between_words(words, spellings, untranscribed, bounds, self._limits)):
             return False
         speech = self._read_intervals("vad.scp", key)
+        starts_sentence = [boundary.ends_sentence for boundary in spellings[0]]
         for start, end, indices in pieces:
             rows = {"text": self._delimiter.join(tokens[indices])}
             for name, found in boundaries.items():
                 row = texts[name][found[indices.start].offset : found[indices.stop].offset]
                 rows[name] = row.strip().removesuffix(self._delimiter.strip()).rstrip()
-            self.segments.append(NewSegment([key], start, end, rows, words[indices], speech))
-        self.excluded += [line for _, line in sorted(_list_exclusions(key, words, untranscribed))]
+            phrases = split_phrases(words[indices], starts_sentence[indices], self._delimiter)
+            segment = NewSegment([key], start, end, rows, words[indices], speech, phrases)
+            self.segments.append(segment)
+        parts = self.get_row("reco2parts", self._source.segments[key].recording)
+        exclusions = _list_exclusions(key, words, untranscribed, parts)
+        self.excluded += [line for _, line in sorted(exclusions)]
         return True
 
     def _read_intervals(self, name: str, key: str) -> list[Interval]:
@@ -152,10 +182,18 @@ def merge_intervals(intervals: Sequence[Interval]) -> list[Interval]:
 
 
 def _list_exclusions(
-    key: str, words: Sequence[CtmWord], untranscribed: Sequence[Interval]
+    key: str, words: Sequence[CtmWord], untranscribed: Sequence[Interval], parts: str
 ) -> Iterator[tuple[float, str]]:
-    for start, end in untranscribed:
-        yield start, f"{key} untranscribed {start:.2f} {end:.2f}"
+    """`parts` is the recording's row of reco2parts. An interval has one line per file."""
+    try:
+        fields = shlex.split(parts) or ["0", ""]
+        files = list(zip(pairwise([*map(float, fields[::2]), math.inf]), fields[1::2], strict=True))
+    except ValueError:
+        raise DataError("its row of reco2parts is not START FILE [START FILE ...]") from None
+    for (start, end), ((offset, limit), file) in product(untranscribed, files):
+        if (first := max(start, offset)) < (last := min(end, limit)):
+            position = file and f" {shlex.quote(file)} {first - offset:.2f} {last - offset:.2f}"
+            yield first, f"{key} untranscribed {first:.2f} {last:.2f}{position}"
     for is_excluded, group in groupby(words, is_unspoken):
         if is_excluded and (run := list(group)):
             yield run[0].start, f"{key} unspoken {' '.join(word.word for word in run)}"

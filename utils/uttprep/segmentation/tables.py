@@ -7,6 +7,7 @@ from functools import partial
 
 from uttprep.alignment.mismatch import MISMATCH_FLAG, compute_flag_threshold, compute_mismatch
 from uttprep.annotations.ctm import CtmWord, format_ctm_line, read_ctm
+from uttprep.annotations.phrases import PHRASES_FILENAME, Phrase, format_phrases
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import WORD_COUNT_FILENAMES, Scope, get_spec
 from uttprep.datadir.table import write_lines
@@ -49,6 +50,9 @@ class SegmentWriter:
             return
         self._write_segments()
         self._write_table("utt2spk", source.utt2spk, lambda each: source.utt2spk[each.sources[0]])
+        if source.has_file("text"):
+            rows = source.read_table(PHRASES_FILENAME) if source.has_file(PHRASES_FILENAME) else {}
+            self._write_table(PHRASES_FILENAME, rows, _format_phrases)
         if source.has_file("ctm"):
             self._write_ctm()
         if source.has_file("utt2mismatch"):
@@ -92,7 +96,7 @@ class SegmentWriter:
 
     def _write_ctm(self) -> None:
         def shift_words() -> Iterator[CtmWord]:
-            for key, (_, start, end, _, words, _) in self._new.items():
+            for key, (_, start, end, _, words, *_) in self._new.items():
                 for word in words:
                     first, last = (min(max(time, start), end) - start for time in word[2:4])
                     yield word._replace(key=key, start=first, end=last)
@@ -134,6 +138,12 @@ def _format_id(segment: NewSegment) -> str:
     return f"{segment.sources[0]}-{round(segment.start * 100):07d}-{round(segment.end * 100):07d}"
 
 
+def _format_phrases(segment: NewSegment) -> str | None:
+    origin = segment.start
+    shifted = (Phrase(start - origin, end - origin, index) for start, end, index in segment.phrases)
+    return format_phrases(shifted) or None
+
+
 def _derive_row(name: str, rows: Mapping[str, str], segment: NewSegment) -> str | None:
     values = [rows[key] for key in segment.sources if key in rows]
     match get_spec(name).on_segment if values else "clear":
@@ -154,7 +164,7 @@ def _derive_row(name: str, rows: Mapping[str, str], segment: NewSegment) -> str 
 
 
 def _clip_speech(segment: NewSegment) -> list[tuple[float, float]]:
-    _, start, end, _, _, speech = segment
+    _, start, end, _, _, speech, _ = segment
     nearby = speech[max(0, bisect_left(speech, (start,)) - 1) : bisect_left(speech, (end,))]
     clipped = [(max(first, start) - start, min(last, end) - start) for first, last in nearby]
     return [each for each in clipped if each[1] - each[0] >= 0.01] or [(0, end - start)]

@@ -3,12 +3,14 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
+from uttprep.alignment.mismatch import DOUBTFUL_CONFIDENCE
 from uttprep.alignment.token_boundaries import Certainty, TokenBoundary
 from uttprep.annotations.ctm import CtmWord
+from uttprep.annotations.phrases import Phrase
 from uttprep.segmentation.cuts import (
     LONG_PAUSE_COST,
     MAX_INNER_PAUSE,
@@ -22,6 +24,7 @@ from uttprep.vad.scp import Interval
 _CERTAINTY_COSTS = {Certainty.BOTH_SIDES: 0, Certainty.ONE_SIDE: 6, Certainty.NONE: 1000}
 _MAX_DOUBTFUL_RUN_WORDS = 5
 _DOUBTFUL_CONFIDENCE = 0.001
+_MIN_PHRASE_PAUSE = 0.6
 _STRETCH_RATIO, _MIN_STRETCHED_SECONDS = 2.5, 0.4
 
 
@@ -108,12 +111,34 @@ def cut_between_words(
             _create_cut(words[index - 1], words[index], [each[index] for each in spellings])
             for index in range(first + 1, stop)
         ]
-        candidates = [Cut(start, start), *candidates, Cut(end, end)]
+        candidates = [
+            Cut(start, start),
+            *candidates,
+            Cut(end, end, 0, _is_doubtful(words[stop - 1])),
+        ]
         pieces += [
             Piece(candidates[left].start, candidates[right].end, slice(first + left, first + right))
             for left, right in pairwise(select_cuts(candidates, limits))
         ]
     return pieces
+
+
+def split_phrases(
+    words: Sequence[CtmWord], starts_sentence: Sequence[bool], delimiter: str
+) -> list[Phrase]:
+    """Sentences, divided further at long pauses, which are all that unpunctuated text has."""
+    phrases: list[Phrase] = []
+    offsets = accumulate((len(word.word) + len(delimiter) for word in words), initial=0)
+    for word, offset, is_first in zip(words, offsets, starts_sentence, strict=False):
+        if is_first or not phrases or word.start - phrases[-1].end > _MIN_PHRASE_PAUSE:
+            phrases.append(Phrase(word.start, word.end, offset))
+        else:
+            phrases[-1] = phrases[-1]._replace(end=word.end)
+    return phrases
+
+
+def _is_doubtful(word: CtmWord) -> bool:
+    return word.confidence is not None and word.confidence < DOUBTFUL_CONFIDENCE
 
 
 def _create_cut(left: CtmWord, right: CtmWord, boundaries: Sequence[TokenBoundary]) -> Cut:
@@ -132,4 +157,4 @@ def _create_cut(left: CtmWord, right: CtmWord, boundaries: Sequence[TokenBoundar
     certainty = min(boundary.certainty for boundary in boundaries)
     cost += 0 if ends_sentence and certainty else _CERTAINTY_COSTS[certainty]
     padding = min(PADDING, (right.start - left.end) / 2)
-    return Cut(left.end + padding, right.start - padding, cost)
+    return Cut(left.end + padding, right.start - padding, cost, _is_doubtful(left))

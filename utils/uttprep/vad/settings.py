@@ -2,16 +2,23 @@
 
 from typing import Annotated, Literal
 
-from uttprep.options import Options, Seconds, Syntax, create_number_parser
+from uttprep.options import File, Options, Seconds, Syntax, create_number_parser
 
 _parse_probability = create_number_parser(float, lambda p: 0 < p < 1, "a number between 0 and 1")
 
+type DetectorMethod = Annotated[
+    Literal["silero", "energy"],
+    "Silero's network, or Kaldi's energy threshold, which needs no model",
+]
+type DetectorModel = Annotated[
+    File | None,
+    "the silero-vad 6.3 wheel, or its silero_vad_16k_sequence.onnx; without this, pip fetches the "
+    "wheel on first use",
+]
+
 
 class DetectorSettings(Options):
-    method: Annotated[
-        Literal["silero", "energy"],
-        "Silero's network, or Kaldi's energy threshold, which needs no model",
-    ] = "silero"
+    method: DetectorMethod = "silero"
     threshold: Annotated[
         float, "silero: the probability that counts as speech", Syntax("P", _parse_probability)
     ] = 0.4

@@ -4,8 +4,10 @@ import logging
 import os
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 
 from uttprep.annotations.cues import Cue
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
@@ -235,11 +237,12 @@ def _read_pair(
     if is_approximate := _has_approximate_times(file):
         is_whisper = not file.lower().endswith(SUBTITLE_EXTENSIONS)
         passages = _clip_final_cues(passages, audio, is_whisper)
-        passages.sort(key=lambda passage: (passage.span or (0,))[0])
+    passages.sort(key=lambda passage: (passage.span or (0,))[0])
+    cue_counters = defaultdict[int | None, Iterator[int]](count)
     # The name of bilingual subtitles does not say which line has that language.
     file_language = "" if options.subtitle_line in ("1", "2") else get_subtitle_language(file, name)
     has_several_tiers = len({passage.tier for passage in passages if not passage.drop_reason}) > 1
-    for index, passage in enumerate(passages):
+    for passage in passages:
         text, span, tier, speaker, channel, language, gender, drop_reason = passage
         if (
             options.channel_from == "tier"
@@ -256,8 +259,9 @@ def _read_pair(
                 speaker = f"{directory_speaker or name} {tier}"
         language = language or file_language
         utterance = Utterance(name, audio, text, file, speaker, span, language, gender, channel)
-        if is_approximate:
-            utterance = utterance._replace(cue_index=index)
+        index = next(cue_counters[channel])
+        if span:
+            utterance = utterance._replace(cue_index=index, has_approximate_span=is_approximate)
         yield utterance.as_skipped(drop_reason) if drop_reason else utterance
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from functools import partial
+from itertools import count
 
 from uttprep.annotations.stm import IGNORED_SEGMENT, StmSegment, parse_stm_line
 from uttprep.datadir.table import write_lines
@@ -118,7 +119,8 @@ def _locate_channel(
 
 
 def _add_utterances(corpus: Corpus, channel: _Channel, error: str) -> None:
-    for segment, location, _ in channel.lines:
+    cue_indices = count()
+    for segment, location, _ in sorted(channel.lines, key=lambda row: row[0].start):
         speaker = segment.speaker
         if is_generic_speaker(speaker):
             speaker = (
@@ -134,6 +136,7 @@ def _add_utterances(corpus: Corpus, channel: _Channel, error: str) -> None:
             gender=min(_GENDER_LABELS.intersection(segment.labels), default=""),
             channel=channel.index,
             recording=channel.recording,
+            cue_index=next(cue_indices) if segment.text else None,
         )
         if IGNORED_SEGMENT in segment.text.lower() or not segment.text:
             corpus.excluded.append(utterance.as_skipped(segment.text.lower() or "no words"))

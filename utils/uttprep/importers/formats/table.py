@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import islice
 
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
@@ -64,6 +64,13 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
             f"{format_truncated_list(list(map(os.path.dirname, scp_files)))}\n{_SELECT_REMEDY}"
         )
     return None
+
+
+def has_transcript_table(
+    source: CorpusSource, ignored: Container[str], options: ImportOptions
+) -> bool:
+    tables = (file for file in _find_candidate_tables(source)[0] if file not in ignored)
+    return any(_lists_transcripts(source, file, options) for file in tables)
 
 
 def _find_candidate_tables(source: CorpusSource) -> tuple[list[str], bool]:

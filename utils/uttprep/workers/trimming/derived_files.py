@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from uttprep.annotations.ctm import format_ctm_line, read_ctm
+from uttprep.annotations.phrases import PHRASES_FILENAME, Phrase, format_phrases, parse_phrases
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import (
     CHANNELS_FILENAME,
@@ -16,7 +17,7 @@ from uttprep.datadir.schema import (
     Scope,
     get_spec,
 )
-from uttprep.datadir.table import read_table, write_lines
+from uttprep.datadir.table import read_table, stream_rows, write_lines
 from uttprep.errors import DataError
 from uttprep.stage.output import StageOutput
 from uttprep.trimming.ctm_names import CTM_NAMES_FILENAME, derive_ctm_names
@@ -51,6 +52,8 @@ def update_derived_files(source: DataDir, output: StageOutput, settings: TrimSet
             )
     if source.has_file("ctm") and (is_trimmed or moves_recordings):
         _map_alignment(source, output)
+    if source.has_file(PHRASES_FILENAME) and is_trimmed:
+        output.write_table(PHRASES_FILENAME, _map_phrases(source, output))
     changed = SAMPLES | (TIMES if is_trimmed else NONE) | (FORMAT if writes_audio else NONE)
     if splits_recordings:
         names = (name for name in source.list_files() if not get_spec(name).derives_from)
@@ -58,6 +61,14 @@ def update_derived_files(source: DataDir, output: StageOutput, settings: TrimSet
         output.omit_files(by_recording, "each utterance is now a separate recording")
     changed |= RECORDING if moves_recordings else NONE
     output.omit_derived_files(changed, "stale for the new audio")
+
+
+def _map_phrases(source: DataDir, output: StageOutput) -> Iterator[tuple[str, str]]:
+    rows = source.read_table(PHRASES_FILENAME)
+    for key, value in stream_rows(output.staging_directory / "time_map"):
+        if key in rows:
+            map_span, phrases = TimeMap.parse(value).to_trimmed, parse_phrases(rows[key])
+            yield key, format_phrases(Phrase(*map_span(*each[:2]), each.offset) for each in phrases)
 
 
 def _map_alignment(source: DataDir, output: StageOutput) -> None:
