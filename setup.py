@@ -7,6 +7,7 @@ setup(
     packages=find_packages("utils"),
     package_data={
         "uttprep": ["run.sh", "py.typed", "**/*.toml", "**/*.html", "**/*.css", "**/*.js"],
+        "uttprep.alignment": ["seed_model.npz"],
         "uttprep.local": ["demo_corpus/*"],
     },
 )

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Find the time of each word, and check each transcript against its audio.
 
-Without --acoustic-model, a model is first trained on the corpus itself, in any language. Its units
-are letters, or the phones of --vocab if that is a lexicon.txt.
+Without --acoustic-model, a small model on Whisper's encoder is first adapted to the corpus, in any
+language. Its units are letters, or the phones of --vocab if that is a lexicon.txt. The encoder is
+downloaded on first use.
 
 Reads:   wav.scp, segments, text; text.faked and vad.scp if present
 Writes:  ctm, utt2mismatch, flags.alignment, utt2untranscribed, acoustic_model.npz
@@ -13,7 +14,7 @@ Example: uttprep align_text data/train_tok data/train_aligned
 import logging
 import math
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +28,7 @@ from uttprep.errors import DataError, format_count
 from uttprep.jobs.task import Result, Task
 from uttprep.options import Delimiter, Destination, JobOptions, Source, Syntax, Vocab
 from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
-from uttprep.stage.fingerprint import hash_file, hash_strings, stat_file
+from uttprep.stage.fingerprint import hash_strings, stat_file
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import (
     Recording,
@@ -42,13 +43,13 @@ from uttprep.workers.alignment import (
     AlignerSettings,
     TranscriptRows,
     align_recordings,
-    train_acoustic_model,
+    prepare_acoustic_model,
 )
 
 log = logging.getLogger("uttprep")
 
 # The seconds of audio that repay the start-up of another job.
-MIN_JOB_SECONDS, MIN_CTC_JOB_SECONDS = 2000, 300
+MIN_JOB_SECONDS = 400
 
 
 def parse_model_name(text: str) -> Path | str:
@@ -63,6 +64,12 @@ class AlignOptions(JobOptions):
         "Hugging Face CTC model",
         Syntax("FILE|NAME", parse_model_name),
     ] = None
+    encoder: Annotated[
+        Sequence[str],
+        "a Whisper model to compute features with: a name such as openai/whisper-base, which is "
+        "used beside the default openai/whisper-tiny, or a directory with its model.safetensors",
+        Syntax("NAME|DIR"),
+    ] = ()
     device: Annotated[str, "the torch device of a CTC model, such as cuda"] = "cpu"
     vocab: Vocab = None
     delimiter: Delimiter = " "
@@ -78,7 +85,8 @@ class AlignOptions(JobOptions):
 def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
     data = DataDir(src, needs=[] if options.only_long else ["wav.scp", "text"])
     ctc_model = options.acoustic_model if isinstance(options.acoustic_model, str) else None
-    model_files = sorted(Path(ctc_model).glob("*")) if ctc_model else []
+    model_names = [ctc_model] if ctc_model else options.encoder
+    model_files = [path for name in model_names for path in sorted(Path(name).glob("*"))]
 
     def build_output(output: StageOutput) -> None:
         def create_tasks(skip: Collection[str] = ()) -> Iterator[Task[Recording[TranscriptRows]]]:
@@ -106,19 +114,15 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
         settings = AlignerSettings(
             "", ctc_model, options.device, vocab, options.delimiter, is_japanese(sample)
         )
-        model_path = output.staging_directory / MODEL_FILENAME
-        if isinstance(options.acoustic_model, Path):
-            from uttprep.alignment.model import CorpusModel
-
-            CorpusModel.read_file(options.acoustic_model)
-            shutil.copyfile(options.acoustic_model, model_path)
-        elif not ctc_model:
-            train_acoustic_model((task.arguments for task in create_tasks()), settings, output)
-        digest = hash_strings(map(stat_file, model_files)) if ctc_model else hash_file(model_path)
-        weight: float = MIN_CTC_JOB_SECONDS if ctc_model else MIN_JOB_SECONDS
-        if options.device != "cpu":
-            weight = math.inf
-        settings = settings._replace(model_digest=digest)
+        if ctc_model:
+            settings = settings._replace(model_digest=hash_strings(map(stat_file, model_files)))
+        else:
+            model_path = Path(options.acoustic_model) if options.acoustic_model else None
+            recordings = (task.arguments for task in create_tasks())
+            settings = prepare_acoustic_model(
+                model_path, options.encoder, recordings, settings, output, options.nj
+            )
+        weight = MIN_JOB_SECONDS if options.device == "cpu" else math.inf
         results = output.run_jobs(
             align_recordings, settings, create_tasks(skipped), min_job_weight=weight
         )

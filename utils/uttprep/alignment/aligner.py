@@ -7,11 +7,12 @@ import numpy as np
 
 from uttprep.alignment.anchors import build_band, find_anchors
 from uttprep.alignment.arrays import Floats, Integers, Mask, Matrix, SpooledMatrix
-from uttprep.alignment.features import FRAME_RATE
 from uttprep.alignment.graph import GARBAGE_UNIT, SILENCE_UNIT, Graph, Spelling, build_graph
 from uttprep.alignment.kernels import score_maximal_subarrays
+from uttprep.alignment.mfcc import FRAME_RATE
 from uttprep.alignment.model import AcousticModel, Calibration, FrameScores
 from uttprep.alignment.search import find_best_path
+from uttprep.alignment.word_errors import EditGains, compute_edit_gains, score_word_errors
 from uttprep.vad.kaldi import find_true_runs
 
 FILLER_PENALTY = 60.0
@@ -20,23 +21,47 @@ FILLER_PENALTY = 60.0
 _GARBAGE_LOSS = 1.3
 _NO_SPEECH_MISMATCH = 3.0
 _SKIP_LOSS_WEIGHT = 1.5
-_REFERENCE_FRAMES = 20 * FRAME_RATE
-_LENGTH_EXPONENT = 0.3
+# These three are in units of `Calibration.contrast`.
+_MAX_FRAME_LOSS = 1.5
+_STRETCH_OFFSET = 3.0
+_EVIDENCE_PER_MISMATCH = 12.0
+_MIN_PHRASE_FRAMES, _MAX_PHRASE_FRAMES = 4 * FRAME_RATE, 10 * FRAME_RATE
 _ROWS_PER_READ = 1 << 14
 
 
-class Alignment(NamedTuple):
+class WordPath(NamedTuple):
     """Times are frame indices. A word that is not spoken has `start == stop`."""
 
     starts: Integers
     stops: Integers
-    word_mismatches: Floats
-    untranscribed: list[tuple[int, int]]
-    mismatch: float
     columns: Integers
     """The score column of each frame, or -1 where it matches no word or pause."""
     losses: Floats
     """By how much each frame scores below unconstrained decoding."""
+
+
+class Alignment(NamedTuple):
+    path: WordPath
+    word_mismatches: Floats
+    untranscribed: list[tuple[int, int]]
+    mismatch: float
+
+
+class _Search(NamedTuple):
+    scores: SpooledMatrix
+    graph: Graph
+    """Its columns index `scores`, whose last two columns are the garbage unit and the filler."""
+    decoded_columns: Integers
+    path: WordPath | None
+
+
+def find_word_path(
+    model: AcousticModel, blocks: Iterable[FrameScores], words: Sequence[Spelling], partial: bool
+) -> WordPath | None:
+    """The path of `align_words`, without the cost of its mismatch scores."""
+    search = _search_words(model, blocks, words, partial)
+    with search.scores:
+        return search.path
 
 
 def align_words(
@@ -46,7 +71,39 @@ def align_words(
 
     With `partial`, speech without text and text without speech are left out instead.
     """
-    tolerance, scale = model.calibration
+    scores, graph, decoded, path = _search_words(model, blocks, words, partial)
+    calibration = model.calibration
+    with scores:
+        if path is None:
+            return None
+        starts, stops, columns, losses = path
+        evidence = np.zeros(len(words), np.float32)
+        whole = [(slice(0, len(words)), slice(0, len(columns)))] if words else []
+        for indices, frames in split_into_phrases(path) if partial else whole:
+            evidence[indices] = _score_phrase(
+                scores[frames], graph.select_words(indices), (stops - starts)[indices], calibration
+            )
+
+    # An error of several words is a stretch of frames that lose more than the tolerance.
+    excess = np.minimum((losses - calibration.tolerance) / calibration.contrast, _MAX_FRAME_LOSS)
+    frame_evidence = (score_maximal_subarrays(excess) - _STRETCH_OFFSET).clip(0)
+    evidence = np.maximum(evidence, _reduce_to_words(frame_evidence, starts, stops))
+    untranscribed = _find_untranscribed(columns < 0, decoded // 2 != SILENCE_UNIT)
+    unmatched_frames = sum(stop - start for start, stop in untranscribed)
+    unmatched_frames += 2 * int(np.diff(graph.boundaries)[starts == stops].sum())
+    word_mismatches = evidence / _EVIDENCE_PER_MISMATCH
+    if (decoded // 2 == SILENCE_UNIT).all() and (graph.units != GARBAGE_UNIT).any():
+        # Squeezing one or two words into silence costs too little to be flagged.
+        word_mismatches = word_mismatches.clip(_NO_SPEECH_MISMATCH)
+    least_mismatch = max(frame_evidence.max(), 0.8 * unmatched_frames) / _EVIDENCE_PER_MISMATCH
+    mismatch = float(word_mismatches.max(initial=least_mismatch))
+    return Alignment(path, word_mismatches, untranscribed, mismatch)
+
+
+def _search_words(
+    model: AcousticModel, blocks: Iterable[FrameScores], words: Sequence[Spelling], partial: bool
+) -> _Search:
+    tolerance = model.calibration.tolerance
     graph = build_graph(words, len(model.units), model.topology)
     garbage_column = 2 * len(model.units)
     # A CTC model may have thousands of labels, so only the columns in use are stored.
@@ -63,49 +120,61 @@ def align_words(
             garbage_and_filler[:, 0] -= 0.01  # A pause next to a tag stays a pause.
             yield np.hstack([scores.take(used_columns[:-1], axis=1), garbage_and_filler])
 
-    with SpooledMatrix(select_columns()) as scores:
-        decoded = np.concatenate(decoded_blocks)
-        if partial:
-            band = build_band(*find_anchors(decoded, graph), len(scores), len(graph.columns))
-            path = find_best_path(scores, graph, band, FILLER_PENALTY * tolerance)
-        else:
-            path = find_best_path(scores, graph) if len(graph.units) <= len(scores) else None
-        if path is None:
-            return None
-        losses = -_gather_scores(scores, get_path_columns(path, graph))
-    columns = np.where(path < 0, -1, used_columns[graph.columns[path.clip(0)]])
-    losses[path < 0] = 0
+    scores = SpooledMatrix(select_columns())
+    decoded = np.concatenate(decoded_blocks)
+    if partial:
+        band = build_band(*find_anchors(decoded, graph), len(scores), len(graph.columns))
+        states = find_best_path(scores, graph, band, FILLER_PENALTY * tolerance)
+    else:
+        states = find_best_path(scores, graph) if len(graph.units) <= len(scores) else None
+    if states is None:
+        return _Search(scores, graph, decoded, None)
+    losses = -_gather_scores(scores, get_path_columns(states, graph))
+    columns = np.where(states < 0, -1, used_columns[graph.columns[states.clip(0)]])
+    losses[states < 0] = 0
     # A garbage unit is no evidence for or against the transcript.
     np.minimum(losses, tolerance, out=losses, where=columns == garbage_column)
     # Words that are not spoken are squeezed in by skipping states.
-    skips = np.flatnonzero((np.diff(path) == 2) & (path[:-1] >= 0)) + 1
-    losses[skips] -= _SKIP_LOSS_WEIGHT * graph.skip_scores[path[skips]]
+    skips = np.flatnonzero((np.diff(states) == 2) & (states[:-1] >= 0)) + 1
+    losses[skips] -= _SKIP_LOSS_WEIGHT * graph.skip_scores[states[skips]]
+    starts, stops = find_word_frames(states, graph)
+    return _Search(scores, graph, decoded, WordPath(starts, stops, columns, losses))
 
-    frame_mismatches = _compute_frame_mismatches(losses, model.calibration)
-    starts, stops = find_word_frames(path, graph)
-    untranscribed = _find_untranscribed(path < 0, decoded // 2 != SILENCE_UNIT)
-    unmatched_frames = sum(stop - start for start, stop in untranscribed)
-    unmatched_frames += 2 * int(np.diff(graph.boundaries)[starts == stops].sum())
-    mismatch = max(float(frame_mismatches.max()), 2 * tolerance * unmatched_frames / scale)
-    if (decoded // 2 == SILENCE_UNIT).all() and (graph.units != GARBAGE_UNIT).any():
-        # Squeezing one or two words into silence costs too little to be flagged.
-        frame_mismatches = np.maximum(frame_mismatches, _NO_SPEECH_MISMATCH)
-        mismatch = max(mismatch, _NO_SPEECH_MISMATCH)
-    word_mismatches = _reduce_to_words(frame_mismatches, starts, stops)
-    return Alignment(starts, stops, word_mismatches, untranscribed, mismatch, columns, losses)
+
+def _score_phrase(
+    scores: Floats, graph: Graph, frame_counts: Integers, calibration: Calibration
+) -> Floats:
+    tolerance, contrast = calibration.tolerance, calibration.contrast
+    scores[:, -2] = scores[:, -1] - 0.01
+    decoding_scores = np.full(len(scores), -tolerance, np.float32)
+    gains = compute_edit_gains(scores.clip(-_MAX_FRAME_LOSS * contrast), graph, decoding_scores)
+    return score_word_errors(EditGains(*(each / contrast for each in gains)), graph, frame_counts)
+
+
+def split_into_phrases(path: WordPath) -> Iterator[tuple[slice, slice]]:
+    """The words and frames of stretches of a few seconds, cut in pauses and around the filler."""
+    starts, stops = path.starts, path.stops
+    filler_counts = np.cumulative_sum(path.columns < 0, include_initial=True)
+    gap_starts, gap_stops = np.r_[0, stops], np.r_[starts, len(path.columns)]
+    has_filler = filler_counts[gap_stops] > filler_counts[gap_starts]
+    margins = np.where(
+        has_filler, 0, np.minimum((gap_stops - gap_starts) // 2, FRAME_RATE)
+    ).tolist()
+    ends_run = (has_filler[1:] | np.r_[starts[1:] == stops[1:], True]).tolist()
+    first = 0
+    for last, stop in enumerate(stops.tolist()):
+        length = stop - starts[first]
+        is_pause = margins[last + 1] > 2 and length >= _MIN_PHRASE_FRAMES
+        if ends_run[last] or is_pause or length >= _MAX_PHRASE_FRAMES or not length:
+            if length:
+                frames = slice(starts[first] - margins[first], stop + margins[last + 1])
+                yield slice(first, last + 1), frames
+            first = last + 1
 
 
 def get_path_columns(path: Integers, graph: Graph) -> Integers:
     """The score column of each frame; -1 in a filler state."""
     return np.where(path < 0, -1, graph.columns[path.clip(0)].astype(np.int64))
-
-
-def _compute_frame_mismatches(losses: Floats, calibration: Calibration) -> Floats:
-    """The excess loss of the mismatching stretch around each frame."""
-    # A short utterance has less room both for a chance mismatch and for evidence of a real one.
-    length_factor = min(1, len(losses) / _REFERENCE_FRAMES) ** _LENGTH_EXPONENT
-    sums = score_maximal_subarrays(losses - np.float32(calibration.tolerance))
-    return sums / np.float32(calibration.scale * length_factor)
 
 
 def _gather_scores(scores: Matrix, columns: Integers) -> Floats:

@@ -11,9 +11,9 @@ import numba
 def compile_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile `function` on its first call, caching the code beside its file or per user."""
     try:
-        kernel = numba.njit(cache=True)(function)
+        kernel = numba.njit(cache=True, nogil=True)(function)
     except RuntimeError:  # Neither directory is writable.
-        return cast(F, numba.njit(function))
+        return cast(F, numba.njit(nogil=True)(function))
 
     @wraps(function)
     def call_kernel(*arguments: Any, **keywords: Any) -> Any:

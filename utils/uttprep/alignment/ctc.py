@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from uttprep.alignment.arrays import Floats, add_block_context
-from uttprep.alignment.features import FRAME_SHIFT, SAMPLE_RATE
 from uttprep.alignment.graph import GARBAGE_UNIT, SILENCE_UNIT, Spelling, Topology
+from uttprep.alignment.mfcc import FRAME_SHIFT, SAMPLE_RATE
 from uttprep.alignment.model import SCORE_FLOOR, Calibration, FrameScores
 from uttprep.alignment.spelling import Speller, Symbols
 from uttprep.errors import DataError, UsageError
@@ -21,7 +21,7 @@ class CtcModel:
     """Unit u is the label `u - 1`; silence is the blank or the word delimiter."""
 
     topology: Topology = "ctc"
-    calibration = Calibration(tolerance=1.0, scale=50.0)
+    calibration = Calibration(tolerance=1.0, contrast=5.0)
     uses_phones = False
 
     def __init__(self, name: str, device: str) -> None:

@@ -108,6 +108,26 @@ def trace_viterbi(
 
 
 @compile_kernel
+def compute_boundary_totals(
+    scores: Floats, columns: NDArray[np.uint32], skip_scores: Floats, boundaries: Integers
+) -> Floats:
+    """Element [t, b] is the best score of the first b words over the first t frames."""
+    result = np.full((len(scores) + 1, len(boundaries)), IMPOSSIBLE)
+    totals, updated = np.full(len(columns) + 2, IMPOSSIBLE), np.empty(len(columns), np.float32)
+    result[0, 0] = totals[2] = 0
+    one_back, same = totals[1:], totals[2:]
+    for frame in range(len(scores)):
+        row = scores[frame]
+        for state in range(len(columns)):
+            updated[state] = max(same[state], one_back[state], totals[state] + skip_scores[state])
+        for state in range(len(columns)):
+            same[state] = updated[state] + row[columns[state]]
+        for index, state in enumerate(boundaries):
+            result[frame + 1, index] = max(same[state], one_back[state])
+    return result
+
+
+@compile_kernel
 def decode_unit_loop(scores: Floats, transitions: Floats) -> Integers:
     """The best column for each frame when any unit may follow any other.
 

@@ -1,32 +1,43 @@
-"""The corpus-trained acoustic model, and the interface that it shares with a CTC model."""
+"""The seed or corpus-trained acoustic model, and the interface that it shares with a CTC model."""
 
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from uttprep.alignment.arrays import Floats, Integers
-from uttprep.alignment.features import INPUT_SIZE, compute_features, splice_frames
+from uttprep.alignment.encoder import Encoder
+from uttprep.alignment.features import (
+    EncoderRecord,
+    FeatureExtractor,
+    Features,
+    FeatureSpec,
+    load_encoders,
+)
 from uttprep.alignment.graph import SILENCE_UNIT, Spelling, Topology
 from uttprep.alignment.kernels import decode_unit_loop
 from uttprep.alignment.network import Layers, compute_activations
 from uttprep.alignment.spelling import Speller, Symbols
 from uttprep.errors import DataError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCORE_FLOOR = -14.0
+SEED_PATH = Path(__file__).with_name("seed_model.npz")
+
+_VERSION_1_MFCC_OFFSETS = -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6
+_VERSION_1_CONTRAST_PER_TOLERANCE = 1.5
 
 
 class Calibration(NamedTuple):
-    """Constants that depend on the accuracy of a model, in log-likelihood units."""
+    """Losses per frame against unconstrained decoding, which depend on the model's accuracy."""
 
     tolerance: float
-    """The loss per frame, against unconstrained decoding, above which text does not match."""
-    scale: float
-    """The accumulated excess loss that counts as a mismatch score of 1."""
+    """The loss above which text does not match."""
+    contrast: float
+    """The loss of wrong text minus that of matching text."""
 
 
 class FrameScores(NamedTuple):
@@ -51,23 +62,37 @@ class AcousticModel(Protocol):
 @dataclass
 class CorpusModel:
     units: Sequence[str]
-    layers: Layers
-    """Their outputs are scaled log-likelihoods."""
+    spec: FeatureSpec
+    networks: Sequence[Layers]
+    """One per fold of the training sample, and trained on the other folds."""
     transitions: Floats
     """The unit bigram of unconstrained decoding."""
     calibration: Calibration
     uses_phones: bool = False
     """Whether it was trained with the pronunciations of a lexicon."""
     topology: Topology = "hmm"
+    encoders: Sequence[Encoder] = ()
+    """Those of `spec`. Only `score_samples` needs them; see `attach_encoders`."""
+
+    def attach_encoders(self, provided: Sequence[Encoder] = ()) -> Self:
+        """A copy with its encoders. Any that is not in `provided` is loaded by its name."""
+        return replace(self, encoders=load_encoders(self.spec, provided))
 
     def create_speller(self) -> Callable[[Symbols], Spelling]:
         return Speller(self.units).spell_word
 
-    def score_samples(self, sample_blocks: Iterable[Floats]) -> Iterator[FrameScores]:
-        return map(self.score_features, compute_features(sample_blocks))
+    def defer_features(self, sample_blocks: Iterable[Floats]) -> Iterator[Callable[[], Features]]:
+        return FeatureExtractor(self.spec, self.encoders).defer_features(sample_blocks)
 
-    def score_features(self, features: Floats) -> FrameScores:
-        scores = compute_activations(self.layers, splice_frames(features))[-1]
+    def score_samples(self, sample_blocks: Iterable[Floats]) -> Iterator[FrameScores]:
+        return (self.score_features(compute()) for compute in self.defer_features(sample_blocks))
+
+    def score_features(self, features: Features) -> FrameScores:
+        scores = np.empty((len(features), 2 * len(self.units)), np.float32)
+        folds = features[:, -1].astype(np.int64) % len(self.networks)
+        for fold in np.flatnonzero(np.bincount(folds)):
+            rows = folds == fold
+            scores[rows] = compute_activations(self.networks[fold], features[rows])[-1]
         scores[:, 2 * SILENCE_UNIT + 1] = scores[:, 2 * SILENCE_UNIT]
         decoded = decode_unit_loop(scores, self.transitions)
         scores -= scores[np.arange(len(scores)), decoded, None]
@@ -76,10 +101,13 @@ class CorpusModel:
     def write_file(self, path: Path) -> None:
         np.savez(
             path,
-            *self.layers,
+            *(np.array(layers, np.float16) for layers in zip(*self.networks, strict=True)),
             allow_pickle=False,
             format_version=FORMAT_VERSION,
             units=np.array(self.units),
+            mfcc_offsets=np.array(self.spec.mfcc_offsets),
+            encoders=np.array(self.spec.encoders, np.str_),
+            projection=self.spec.projection.astype(np.float16),
             transitions=self.transitions,
             calibration=np.array(self.calibration),
             uses_phones=self.uses_phones,
@@ -88,22 +116,30 @@ class CorpusModel:
     @classmethod
     def read_file(cls, path: Path) -> Self:
         try:
-            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                if (version := int(arrays["format_version"])) != FORMAT_VERSION:
+            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+                if not 1 <= (version := int(stored["format_version"])) <= FORMAT_VERSION:
                     raise DataError(
-                        f"{path} has format version {version}, and this release reads version "
+                        f"{path} has format version {version}, and this release reads up to "
                         f"{FORMAT_VERSION}. Upgrade uttprep, or omit --acoustic-model to retrain"
                     )
-                layer_count = sum(name.startswith("arr_") for name in arrays)
-                model = cls(
-                    [str(unit) for unit in arrays["units"]],
-                    [arrays[f"arr_{index}"].astype(np.float32) for index in range(layer_count)],
-                    np.ascontiguousarray(arrays["transitions"], np.float32),
-                    Calibration(*map(float, arrays["calibration"])),
-                    bool(arrays["uses_phones"]),
-                )
+                arrays = _upgrade_version_1(stored) if version == 1 else dict(stored)
+            layer_count = sum(name.startswith("arr_") for name in arrays)
+            layers = [arrays[f"arr_{index}"].astype(np.float32) for index in range(layer_count)]
+            spec = FeatureSpec(
+                [int(offset) for offset in arrays["mfcc_offsets"]],
+                [EncoderRecord(str(a), str(b), int(c)) for a, b, c in arrays["encoders"]],
+                arrays["projection"].astype(np.float32),
+            )
+            model = cls(
+                [str(unit) for unit in arrays["units"]],
+                spec,
+                [list(network) for network in zip(*layers, strict=True)],
+                np.ascontiguousarray(arrays["transitions"], np.float32),
+                Calibration(*map(float, arrays["calibration"])),
+                bool(arrays["uses_phones"]),
+            )
             model._check_arrays()
-        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
             raise DataError(
                 f"{path} is not an acoustic_model.npz written by align_text, or is corrupt: {error}"
             ) from None
@@ -111,10 +147,24 @@ class CorpusModel:
 
     def _check_arrays(self) -> None:
         """The compiled search does not check indices, so every shape is checked here."""
-        count = len(self.units)
-        outputs = compute_activations(self.layers, np.ones((1, INPUT_SIZE), np.float32))[-1]
-        if outputs.shape != (1, 2 * count) or self.transitions.shape != (count, count):
+        count, (_, encoders, projection) = len(self.units), self.spec
+        features = np.ones((1, self.spec.count_inputs() + 1), np.float32)
+        outputs = np.vstack([compute_activations(each, features)[-1] for each in self.networks])
+        if outputs.shape[1:] != (2 * count,) or self.transitions.shape != (count, count):
             raise ValueError(f"its array shapes do not match its {count} units")
-        is_finite = np.isfinite(outputs.sum() + self.transitions.sum() + sum(self.calibration))
-        if not (is_finite and min(self.calibration) > 0 and 1 < count < 2**14):
+        if len(projection) != (2 * encoders[0].width + 1 if encoders else 0):
+            raise ValueError("its projection does not match its encoder")
+        total = outputs.sum() + projection.sum() + self.transitions.sum() + sum(self.calibration)
+        if not (np.isfinite(total) and min(self.calibration) > 0 and 1 < count < 2**14):
             raise ValueError("it contains values that are out of range")
+
+
+def _upgrade_version_1(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Version 1 has one network, and no encoder."""
+    tolerance = stored["calibration"][0]
+    return {name: array[None] if "arr_" in name else array for name, array in stored.items()} | {
+        "mfcc_offsets": _VERSION_1_MFCC_OFFSETS,
+        "encoders": [],
+        "projection": np.zeros((0, 0)),
+        "calibration": [tolerance, _VERSION_1_CONTRAST_PER_TOLERANCE * tolerance],
+    }

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
+from string import ascii_lowercase
 
 from anyascii import anyascii
 
@@ -36,7 +37,7 @@ def romanize_symbol(symbol: str) -> str:
 
 
 def select_units(words: Iterable[Symbols]) -> list[str]:
-    """The units to train, silence first.
+    """The units to train: silence, then a to z and the frequent symbols of `words`.
 
     A rare letter shares the units of its romanisation, as does a character of a syllabary.
     """
@@ -47,7 +48,7 @@ def select_units(words: Iterable[Symbols]) -> list[str]:
         for unit in [symbol] if is_unit else romanize_symbol(symbol):
             counts[unit] += count
     ranked = sorted(counts, key=lambda unit: (-counts[unit], unit))[:MAX_UNIT_COUNT]
-    return ["", *sorted(unit for unit in ranked if counts[unit] >= MIN_UNIT_COUNT)]
+    return ["", *sorted({*ascii_lowercase, *(u for u in ranked if counts[u] >= MIN_UNIT_COUNT)})]
 
 
 def _is_alphabetic(letter: str) -> bool:

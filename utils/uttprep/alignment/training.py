@@ -1,171 +1,221 @@
-"""Viterbi training of a CorpusModel on utterance-length examples."""
+"""Adapt the seed model to a corpus by cross-fitted Viterbi training."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from uttprep.alignment.aligner import Alignment, align_words, get_path_columns
+from uttprep.alignment.aligner import WordPath, find_word_path, split_into_phrases
 from uttprep.alignment.arrays import Floats, Integers
-from uttprep.alignment.features import CONTEXT, FRAME_RATE, INPUT_SIZE
-from uttprep.alignment.flat_start import score_broad_classes
-from uttprep.alignment.graph import SILENCE_UNIT, Spelling, build_graph
-from uttprep.alignment.mismatch import compute_outlier_limit
-from uttprep.alignment.model import Calibration, CorpusModel
-from uttprep.alignment.network import (
-    BATCH_SIZE,
-    MAX_DISCRIMINANT_FRAMES,
-    Layers,
-    NetworkTrainer,
-    estimate_discriminant,
-)
-from uttprep.alignment.search import find_best_path
+from uttprep.alignment.encoder import Encoder
+from uttprep.alignment.features import EncoderRecord, Features
+from uttprep.alignment.graph import SILENCE_UNIT, Spelling
+from uttprep.alignment.mfcc import FRAME_RATE
+from uttprep.alignment.model import SEED_PATH, Calibration, CorpusModel
+from uttprep.alignment.network import BATCH_SIZE, Layers, train_network
+from uttprep.alignment.spelling import romanize_symbol
 from uttprep.errors import DataError
 
 log = logging.getLogger(__name__)
 
-DISCRIMINANT_ITERATIONS = 4
-HIDDEN_SIZES = (256, 128)
-ROUND_COUNT = 5
-VALIDATION_ROUND = 3
-STEPS_PER_ROUND = 350
-MAX_EPOCHS_PER_ROUND = 3
-LEARNING_RATE = 0.006
-BIGRAM_WEIGHT = 1.5
-DISCARD_SPREAD_FACTOR = 3.0
-HELD_OUT_STRIDE = 10
 MAX_LOSS_RATIO = 0.7
-"""Held-out transcripts must have at most this share of the loss of shuffled ones."""
-TOLERANCE_SHARE = 0.2
-"""The position of `Calibration.tolerance` between those two losses."""
-MIN_SCALE = 60
-"""The lowest `Calibration.scale`, as a multiple of the tolerance."""
+"""Matching text has at most this fraction of the loss of the same text reversed."""
+
+_MIN_ROUNDS, _MAX_ROUNDS = 2, 8
+_CONVERGED_LOSS_RATIO = 0.2
+_MIN_IMPROVEMENT = 0.93
+_STEPS_PER_ROUND = 700
+_MAX_EPOCHS_PER_ROUND = 3
+_LEARNING_RATE = 0.002
+# Each network misses one fold, which matters more in a small corpus.
+_FOLD_COUNT, _SMALL_CORPUS_FOLD_COUNT = 2, 4
+_SMALL_CORPUS_FRAMES = 25 * 60 * FRAME_RATE
+_EVALUATION_FRAMES = 8 * 60 * FRAME_RATE
+_MIN_REFUSED_EXAMPLES = 20
+_MIN_COVERAGE = 0.85
+_BIGRAM_WEIGHT = 1.5
+_TOLERANCE_POSITION = 0.2
+_MAX_CALIBRATED_LOSS_RATIO = 0.4
 _BLOCK_FRAMES = 60 * FRAME_RATE
-PRETRAINED_MODEL_HINT = (
-    "Pass --acoustic-model with the acoustic_model.npz of a larger corpus in this language, or "
-    "with a Hugging Face CTC model such as facebook/wav2vec2-base-960h"
-)
 
 
 class Example(NamedTuple):
-    features: Floats
+    features: Features
     words: list[Spelling]
 
 
-def train_model(
-    examples: Sequence[Example],
+class Fit(NamedTuple):
+    """Median losses per frame of speech."""
+
+    loss: float
+    reversed_loss: float
+    """With the units of each transcript in reverse order, which stands for wrong text."""
+
+    @property
+    def ratio(self) -> float:
+        return self.loss / self.reversed_loss
+
+    def calibrate(self) -> Calibration:
+        # The bound keeps wrong text from passing as the norm of a corpus.
+        loss = min(self.loss, _MAX_CALIBRATED_LOSS_RATIO * self.reversed_loss)
+        contrast = self.reversed_loss - loss
+        return Calibration(loss + _TOLERANCE_POSITION * contrast, contrast)
+
+
+def load_seed_model(encoders: Mapping[str, Encoder]) -> CorpusModel:
+    """Each named encoder other than the seed's own adds inputs, whose weights start at zero."""
+    seed = CorpusModel.read_file(SEED_PATH)
+    records = {record.digest: record for record in seed.spec.encoders}
+    for name, encoder in encoders.items():
+        records.setdefault(encoder.digest, EncoderRecord(name, encoder.digest, encoder.width))
+    spec = seed.spec._replace(encoders=list(records.values()))
+    first, *others = seed.networks[0]
+    first = np.insert(first, [-1] * (spec.count_inputs() + 1 - len(first)), 0, axis=0)
+    seed = replace(seed, spec=spec, networks=[[first, *others]])
+    return seed.attach_encoders(list(encoders.values()))
+
+
+def adapt_model(
+    seed: CorpusModel,
     units: Sequence[str],
-    max_loss_ratio: float = MAX_LOSS_RATIO,
-    steps_per_round: int = STEPS_PER_ROUND,
+    utterances: Sequence[Example],
+    recordings: Sequence[Example],
+    executor: Executor,
 ) -> CorpusModel:
-    """Raises DataError if the model cannot tell held-out transcripts from shuffled ones."""
-    class_count = 2 * len(units)
-    features = np.concatenate([example.features for example in examples])
-    offsets = np.cumsum([CONTEXT, *(len(example.features) for example in examples)])
-    labels = np.full(len(features), -1)
-    model = _create_untrained_model(examples, units)
+    """`recordings` are long, and their text and audio may each have parts that the other lacks.
 
-    def set_labels(index: int, columns: Integers) -> None:
-        frames = slice(offsets[index], offsets[index] + len(columns))
-        labels[frames] = np.where(columns < class_count, columns, -1)
-
-    def realign_examples(indices: Collection[int]) -> None:
-        alignments = {index: align_example(model, examples[index]) for index in indices}
-        aligned = {index: found for index, found in alignments.items() if found}
-        # A wrong transcript that is trained on is memorised, and then looks right.
-        losses = [float(found.losses.mean()) for found in aligned.values()]
-        limit = compute_outlier_limit([0, 0, *losses], DISCARD_SPREAD_FACTOR)
-        labels[:] = -1
-        for index, found in aligned.items():
-            if found.losses.mean() <= limit:
-                set_labels(index, found.columns)
-
-    training = [index for index in range(len(examples)) if (index + 1) % HELD_OUT_STRIDE]
-    subset = training[:: len(features) // MAX_DISCRIMINANT_FRAMES + 1]
-    for index in subset:
-        graph = build_graph(examples[index].words, len(units), "hmm")
-        path = find_best_path(score_broad_classes(examples[index].features, units), graph)
-        if path is not None:
-            set_labels(index, get_path_columns(path, graph))
-    if labels.max() < 0:
-        raise DataError("the transcripts have more letters than their audio has 20 ms frames")
-    for remaining in reversed(range(DISCRIMINANT_ITERATIONS)):
-        model.layers = estimate_discriminant(features, labels, class_count)
-        realign_examples(subset if remaining else training)
-
-    # The less speech there is, the more noise is needed to keep the network from memorising it.
-    input_noise = np.interp(len(features) / FRAME_RATE / 60, [15, 55], [0.55, 0.2]).item()
-    trainer = NetworkTrainer([INPUT_SIZE, *HIDDEN_SIZES, class_count], input_noise)
-    step_count = min(steps_per_round, MAX_EPOCHS_PER_ROUND * len(features) // BATCH_SIZE + 1)
-    schedule = np.linspace(LEARNING_RATE, 0, ROUND_COUNT * step_count, False, dtype=np.float32)
-    for round_index, learning_rates in enumerate(np.split(schedule, ROUND_COUNT)):
-        if round_index == VALIDATION_ROUND:
-            model.calibration = _calibrate_model(model, examples, max_loss_ratio)
-        if round_index:
-            realign_examples(training if round_index < VALIDATION_ROUND else range(len(examples)))
-        trainer.train_batches(features, labels, learning_rates)
-        model.layers = _divide_by_priors(trainer.layers, labels)
-    sample = [align_example(model, example) for example in examples[:: len(examples) // 150 + 1]]
-    mismatches = [found.mismatch for found in sample if found]
-    scale = max(compute_outlier_limit([0, 0, *mismatches]), MIN_SCALE * model.calibration.tolerance)
-    model.calibration = model.calibration._replace(scale=scale)
+    Raises DataError if, in a sample large enough to tell, most text does not match.
+    """
+    transitions = estimate_bigram([each.words for each in (*utterances, *recordings)], len(units))
+    model = replace(
+        seed, units=units, networks=[_map_outputs(seed, units)], transitions=transitions
+    )
+    examples, fit = list(utterances), Fit(1, 1)
+    is_covered = False
+    for round_index in range(_MAX_ROUNDS):
+        if not is_covered:
+            # An adapted model finds text that the previous one missed.
+            cuts = executor.map(partial(_cut_recording, model), recordings)
+            phrases = [phrase for cut in cuts for phrase in cut]
+            is_covered = _count_frames(phrases) >= _MIN_COVERAGE * _count_frames(recordings)
+            examples = [each for each in (*utterances, *phrases) if _is_trainable(each)]
+            if not examples:
+                return model
+            fit = measure_fit(model, examples, executor)
+            model.calibration = fit.calibrate()
+        candidate = _train_round(model, examples, fit, round_index, executor)
+        previous, candidate_fit = fit, measure_fit(candidate, examples, executor)
+        log.debug(f"held-out loss ratio: {previous.ratio:.3f} to {candidate_fit.ratio:.3f}")
+        if candidate_fit.ratio >= fit.ratio:
+            break
+        model, fit = replace(candidate, calibration=candidate_fit.calibrate()), candidate_fit
+        is_improving = _CONVERGED_LOSS_RATIO < fit.ratio < _MIN_IMPROVEMENT * previous.ratio
+        if round_index + 1 >= _MIN_ROUNDS and not is_improving:
+            break
+    log.info(
+        f"loss per frame of held-out transcripts: {fit.loss:.2f}; reversed: {fit.reversed_loss:.2f}"
+    )
+    if fit.ratio > MAX_LOSS_RATIO and len(examples) >= _MIN_REFUSED_EXAMPLES:
+        raise DataError(
+            f"most transcripts do not match their audio: they lose {fit.loss:.2f} per frame, and "
+            f"{fit.reversed_loss:.2f} when reversed; the ratio must be under {MAX_LOSS_RATIO}. "
+            "Check that `text` belongs to this audio. If its letters do not spell its sounds, "
+            "give a lexicon.txt as --vocab, or a Hugging Face CTC model as --acoustic-model"
+        )
     return model
 
 
-def _create_untrained_model(examples: Sequence[Example], units: Sequence[str]) -> CorpusModel:
-    """A model with the unit bigram of `examples`, and no layers yet."""
-    counts = np.ones((len(units), len(units)), np.float32)
-    for _, words in examples:
+def estimate_bigram(transcripts: Iterable[Sequence[Spelling]], unit_count: int) -> Floats:
+    counts = np.ones((unit_count, unit_count), np.float32)
+    for words in transcripts:
         sequence = np.array([unit for word in words for unit in word if unit >= 0], np.int64)
         np.add.at(counts, (sequence[:-1], sequence[1:]), 1)
     counts[:, SILENCE_UNIT] = counts.sum(axis=1) / 30
     counts[SILENCE_UNIT] = counts.sum(axis=0)
-    transitions = BIGRAM_WEIGHT * np.log(counts / counts.sum(axis=1, keepdims=True))
+    transitions: Floats = _BIGRAM_WEIGHT * np.log(counts / counts.sum(axis=1, keepdims=True))
     transitions[SILENCE_UNIT, SILENCE_UNIT] = 0
-    return CorpusModel(units, [], transitions.astype(np.float32), Calibration(1, 1))
+    return transitions
 
 
-def align_example(model: CorpusModel, example: Example, partial: bool = False) -> Alignment | None:
-    starts = range(0, len(example.features) - 2 * CONTEXT, _BLOCK_FRAMES)
-    blocks = (example.features[start : start + _BLOCK_FRAMES + 2 * CONTEXT] for start in starts)
-    return align_words(model, map(model.score_features, blocks), example.words, partial)
-
-
-def _calibrate_model(
-    model: CorpusModel, examples: Sequence[Example], max_loss_ratio: float
-) -> Calibration:
-    """Compare each held-out transcript with as many random words of other transcripts."""
-    generator = np.random.default_rng(0)
-    vocabulary = [word for example in examples for word in example.words]
-    losses: list[list[float]] = []
-    for example in examples[HELD_OUT_STRIDE - 1 :: HELD_OUT_STRIDE]:
-        shuffled = [
-            vocabulary[index]
-            for index in generator.integers(len(vocabulary), size=len(example.words))
-        ]
+def measure_fit(model: CorpusModel, examples: Sequence[Example], executor: Executor) -> Fit:
+    def compute_losses(example: Example) -> list[float]:
         blocks = [model.score_features(example.features)]
-        true, false = (
-            align_words(model, blocks, words, False) for words in (example.words, shuffled)
-        )
-        if true and false:
-            is_speech = (true.columns > 1) | (false.columns > 1) | (blocks[0].decoded_columns > 1)
-            losses.append([float(found.losses[is_speech].mean()) for found in (true, false)])
-    true_loss, shuffled_loss = np.median(losses or [[1, 1]], axis=0).clip(0).tolist()
-    log.info(
-        f"loss per frame of held-out transcripts: {true_loss:.2f}; shuffled: {shuffled_loss:.2f}"
-    )
-    if not true_loss < max_loss_ratio * shuffled_loss:
-        raise DataError(
-            f"training did not converge: held-out transcripts lose {true_loss:.2f} per frame and "
-            f"shuffled ones {shuffled_loss:.2f}, and the ratio must be under {max_loss_ratio}. "
-            f"Check that `text` belongs to this audio. {PRETRAINED_MODEL_HINT}"
-        )
-    return Calibration(true_loss + TOLERANCE_SHARE * (shuffled_loss - true_loss), 1)
+        reversed_words = [word[::-1] for word in reversed(example.words)]
+        paths = [find_word_path(model, blocks, w, False) for w in (example.words, reversed_words)]
+        return [_compute_mean_loss(path, blocks[0].decoded_columns) for path in paths]
+
+    sample = examples[:: _count_frames(examples) // _EVALUATION_FRAMES + 1]
+    loss, reversed_loss = np.median(list(executor.map(compute_losses, sample)), axis=0).tolist()
+    # Reversing text changes little if it has few units, or if the audio is silent.
+    return Fit(max(loss, 0.01), max(reversed_loss, 1))
 
 
-def _divide_by_priors(layers: Layers, labels: Integers) -> Layers:
-    output = layers[-1].copy()
-    counts = np.bincount(labels[labels >= 0], minlength=output.shape[1])
-    output[-1] -= np.log(counts + counts.mean() / 20)
-    return [*layers[:-1], output]
+def _train_round(
+    model: CorpusModel, examples: Sequence[Example], fit: Fit, round_index: int, executor: Executor
+) -> CorpusModel:
+    """Label each frame with the network that never saw it, then train every network further."""
+
+    def label_frames(example: Example) -> Integers:
+        scores = model.score_features(example.features)
+        path = find_word_path(model, [scores], example.words, False)
+        max_loss = max(fit.loss, MAX_LOSS_RATIO * fit.reversed_loss)
+        if not path or _compute_mean_loss(path, scores.decoded_columns) > max_loss:
+            return np.full(len(example.features), -1)
+        return np.where(path.columns < 2 * len(model.units), path.columns, -1)
+
+    def train_fold(fold: int) -> Layers:
+        layers = model.networks[fold % len(model.networks)]
+        fold_labels = np.where(folds == fold, -1, labels)
+        epoch_steps = np.count_nonzero(fold_labels >= 0) / BATCH_SIZE
+        step_count = min(_STEPS_PER_ROUND // fold_count, int(_MAX_EPOCHS_PER_ROUND * epoch_steps))
+        if not step_count:
+            return layers
+        rates = np.linspace(_LEARNING_RATE, 0, step_count, False, dtype=np.float32)
+        return train_network(layers, features, fold_labels, rates, round_index)
+
+    labels = np.concatenate(list(executor.map(label_frames, examples)))
+    features = np.concatenate([example.features for example in examples])
+    fold_count = len(model.networks)
+    if fold_count == 1:
+        is_small = len(features) < _SMALL_CORPUS_FRAMES
+        fold_count = _SMALL_CORPUS_FOLD_COUNT if is_small else _FOLD_COUNT
+    folds = features[:, -1].astype(np.int64) % fold_count
+    return replace(model, networks=list(executor.map(train_fold, range(fold_count))))
+
+
+def _map_outputs(seed: CorpusModel, units: Sequence[str]) -> Layers:
+    """A unit's two states start as those of the first and last letter of its romanisation."""
+    columns = [2 * SILENCE_UNIT, 2 * SILENCE_UNIT + 1]
+    for unit in units[1:]:
+        letters = "".join(map(romanize_symbol, unit)) or "e"
+        columns += [2 * seed.units.index(letters[0]), 2 * seed.units.index(letters[-1]) + 1]
+    *hidden, output = seed.networks[0]
+    return [*hidden, output[:, columns].copy()]
+
+
+def _cut_recording(model: CorpusModel, recording: Example) -> list[Example]:
+    features, words = recording
+    blocks = np.split(features, range(_BLOCK_FRAMES, len(features), _BLOCK_FRAMES))
+    path = find_word_path(model, map(model.score_features, blocks), words, partial=True)
+    phrases = split_into_phrases(path) if path else ()
+    return [Example(features[frames], words[indices]) for indices, frames in phrases]
+
+
+def _is_trainable(example: Example) -> bool:
+    units = [unit for word in example.words for unit in word]
+    return max(units, default=0) > SILENCE_UNIT and len(units) < len(example.features)
+
+
+def _compute_mean_loss(path: WordPath | None, decoded_columns: Integers) -> float:
+    if path is None:
+        return np.inf
+    is_speech = (path.columns // 2 != SILENCE_UNIT) | (decoded_columns // 2 != SILENCE_UNIT)
+    return float(path.losses[is_speech].mean())
+
+
+def _count_frames(examples: Iterable[Example]) -> int:
+    return sum(len(example.features) for example in examples)

@@ -1,31 +1,29 @@
 """Train on and align the transcripts of open audio: the two entry points of this package."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from uttprep.alignment.aligner import align_words
-from uttprep.alignment.arrays import Floats, Integers
-from uttprep.alignment.bootstrap import train_on_sample
-from uttprep.alignment.features import (
-    CONTEXT,
-    FRAME_RATE,
-    compute_features,
-    join_feature_blocks,
-    read_sample_blocks,
-)
+from uttprep.alignment.arrays import Integers
+from uttprep.alignment.features import Features
 from uttprep.alignment.graph import SILENCE_UNIT
+from uttprep.alignment.mfcc import BLOCK_SECONDS, FRAME_RATE, list_block_ranges, read_sample_blocks
 from uttprep.alignment.mismatch import MAX_MISMATCH, MAX_STRICT_SECONDS, compute_confidence
 from uttprep.alignment.model import AcousticModel, CorpusModel, FrameScores
 from uttprep.alignment.pronunciation import PronouncedWord
 from uttprep.alignment.spelling import Speller, select_units
-from uttprep.alignment.training import Example
+from uttprep.alignment.training import Example, adapt_model
 from uttprep.audio.samples import Audio
 from uttprep.vad.scp import Interval
+
+_MAX_FRONT_MATTER_WORDS = 5000
 
 
 class AlignedToken(NamedTuple):
@@ -42,12 +40,23 @@ class AlignedTranscript(NamedTuple):
     untranscribed: list[Interval]
 
 
-class TrainingSample:
-    """Collects the features and words of utterances, and trains a model on them."""
+class _SampledUtterance(NamedTuple):
+    blocks: list[Future[Features]]
+    words: list[PronouncedWord]
+    is_long: bool
+    cache_path: Path
 
-    def __init__(self) -> None:
+
+class TrainingSample:
+    """Computes the features of utterances on `executor`, and adapts `seed` to them."""
+
+    def __init__(self, seed: CorpusModel, executor: Executor, thread_count: int) -> None:
         self.seconds = 0.0
-        self._items: list[tuple[Floats, list[PronouncedWord], float | None]] = []
+        self._seed, self._executor = seed, executor
+        # With one thread, decoding and encoding alternate, so that they share one core.
+        self._max_pending = 4 * (thread_count - 1)
+        self._pending: deque[Future[Features]] = deque()
+        self._utterances: deque[_SampledUtterance] = deque()
 
     def add_utterance(
         self,
@@ -58,40 +67,53 @@ class TrainingSample:
         max_seconds: float,
         cache_path: Path,
     ) -> None:
-        """Of a long utterance, only the first `max_seconds` are read.
+        """Of a long utterance, about the first `max_seconds` are read.
 
-        The features of a whole utterance are saved to `cache_path`, to avoid decoding it again.
+        Training saves their features to `cache_path`, for `score_audio`.
         """
-        is_long = stop - start > MAX_STRICT_SECONDS * audio.rate
-        end = min(stop, start + round(max(max_seconds, MAX_STRICT_SECONDS) * audio.rate))
-        blocks = list(compute_features(read_sample_blocks(audio, start, end)))
-        if end == stop:
-            np.savez(cache_path, *blocks)
-        features = join_feature_blocks(blocks)
-        if is_long or sum(len(word.symbols) for word in words) < len(features) - 2 * CONTEXT:
-            self._items.append(
-                (features, words, (end - start) / (stop - start) if is_long else None)
-            )
-        self.seconds += (end - start) / audio.rate
+        duration, blocks = (stop - start) / audio.rate, []
+        deferred = self._seed.defer_features(read_sample_blocks(audio, start, stop))
+        for compute_features in islice(deferred, int(max_seconds // BLOCK_SECONDS) + 2):
+            blocks.append(self._executor.submit(compute_features))
+            self._pending.append(blocks[-1])
+            while len(self._pending) > self._max_pending:
+                self._pending.popleft().result()
+        seconds = min(duration, BLOCK_SECONDS * len(blocks))
+        if is_long := duration > MAX_STRICT_SECONDS:
+            words = words[: int(1.5 * seconds / duration * len(words)) + _MAX_FRONT_MATTER_WORDS]
+        self._utterances.append(_SampledUtterance(blocks, words, is_long, cache_path))
+        self.seconds += seconds
 
     def train_model(self) -> CorpusModel:
-        symbols = [
-            word.symbols
-            for _, words, share in self._items
-            for word in words[: int(len(words) * (share or 1)) + 1]
-        ]
+        symbols = [word.symbols for each in self._utterances for word in each.words]
         units = select_units(symbols)
         spell_word = cache(Speller(units).spell_word)
-        utterances, recordings = [], []
-        for features, words, share in self._items:
-            example = Example(features, [spell_word(word.symbols) for word in words])
-            if share:
-                recordings.append((example, share))
-            else:
-                utterances.append(example)
-        model = train_on_sample(utterances, recordings, units)
+        utterances: list[Example] = []
+        recordings: list[Example] = []
+        while self._utterances:
+            futures, words, is_long, cache_path = self._utterances.popleft()
+            blocks = [future.result() for future in futures]
+            np.savez(cache_path, *blocks)
+            example = Example(np.concatenate(blocks), [spell_word(word.symbols) for word in words])
+            (recordings if is_long else utterances).append(example)
+        model = adapt_model(self._seed, units, utterances, recordings, self._executor)
         model.uses_phones = not all(isinstance(word, str) for word in symbols)
         return model
+
+
+def score_audio(
+    model: AcousticModel, audio: Audio, start: int, stop: int, cache_path: Path
+) -> Iterator[FrameScores]:
+    """The frame scores of each block. Blocks that training saved are not encoded again."""
+    sample_blocks = read_sample_blocks(audio, start, stop)
+    if not (isinstance(model, CorpusModel) and cache_path.exists()):
+        yield from model.score_samples(sample_blocks)
+        return
+    with np.load(cache_path) as cached:
+        remaining = islice(model.defer_features(sample_blocks), len(cached), None)
+        is_complete = len(cached) == len(list_block_ranges(start, stop, audio.rate))
+        computed = () if is_complete else (compute_features() for compute_features in remaining)
+        yield from map(model.score_features, chain(cached.values(), computed))
 
 
 class TranscriptAligner:
@@ -110,12 +132,7 @@ class TranscriptAligner:
     ) -> AlignedTranscript:
         """Audio outside the `speech` intervals, if there are any, always matches silence."""
         duration = (stop - start) / audio.rate
-        blocks: Iterable[FrameScores]
-        if isinstance(self._model, CorpusModel) and cache_path.exists():
-            with np.load(cache_path) as arrays:
-                blocks = map(self._model.score_features, list(arrays.values()))
-        else:
-            blocks = self._model.score_samples(read_sample_blocks(audio, start, stop))
+        blocks = score_audio(self._model, audio, start, stop, cache_path)
         found = align_words(
             self._model,
             _apply_speech_intervals(blocks, speech) if speech else blocks,
@@ -126,9 +143,9 @@ class TranscriptAligner:
             token_count = sum(len(word.token_lengths) for word in words)
             return AlignedTranscript([AlignedToken(0, 0, 0)] * token_count, MAX_MISMATCH, [])
         tokens = []
-        frames = found.starts, found.stops
+        frames = found.path.starts, found.path.stops
         if self._model.topology == "hmm":
-            frames = _delay_onsets(*frames, len(found.columns))
+            frames = _delay_onsets(*frames, len(found.path.columns))
         starts, ends = (np.minimum(each / FRAME_RATE, duration).tolist() for each in frames)
         for word, first, last, mismatch in zip(
             words, starts, ends, found.word_mismatches.tolist(), strict=True

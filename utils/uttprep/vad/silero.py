@@ -1,10 +1,11 @@
 """Runs the optimized graphs: 16 kHz samples in, one speech probability per 32 ms frame out."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+from uttprep.onnx_session import create_session
 
 type Floats = NDArray[np.float32]
 type Span = tuple[int, int]
@@ -21,19 +22,8 @@ _MIN_LENGTH_RATIO = 0.75
 
 class SileroNetwork:
     def __init__(self, graph: bytes) -> None:
-        # onnxruntime reads this on import. Without it, it stores a device id and uploads events.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()  # The calling program may have imported it earlier.
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would store a plan for each input shape.
         boundary = 4 + int.from_bytes(graph[:4])
-        self._encoder, self._decoder = (
-            onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-            for model in (graph[4:boundary], graph[boundary:])
-        )
+        self._encoder, self._decoder = map(create_session, (graph[4:boundary], graph[boundary:]))
         # Freeing one large array raises glibc's mmap threshold, which avoids page faults on the
         # temporary arrays of every block.
         np.empty(1 << 24, np.uint8)

@@ -2,8 +2,10 @@
 
 import heapq
 import logging
+import os
+import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,12 +14,13 @@ from uttprep.annotations.ctm import CtmWord, format_ctm_line
 from uttprep.errors import DataError
 from uttprep.filesystem.filenames import escape_stem
 from uttprep.jobs.task import Job, Result
+from uttprep.stage.fingerprint import hash_file
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
 from uttprep.vad.scp import format_intervals, load_intervals
 
 if TYPE_CHECKING:
-    from uttprep.alignment.model import AcousticModel
+    from uttprep.alignment.model import AcousticModel, CorpusModel
     from uttprep.alignment.pronunciation import PronouncedWord
     from uttprep.alignment.transcripts import AlignedTranscript
     from uttprep.audio.samples import Audio
@@ -29,6 +32,7 @@ FEATURES_DIRECTORY = ".features"
 MAX_TRAINING_SECONDS = 3900
 _MIN_SECONDS_PER_RECORDING = 300
 _MAX_TRAINING_RECORDINGS = 20_000
+_MAX_TRAINING_THREADS = 16
 
 
 class TranscriptRows(NamedTuple):
@@ -45,6 +49,7 @@ class AlignerSettings(NamedTuple):
     vocab: Path | None
     delimiter: str
     is_japanese: bool
+    encoder_paths: tuple[str, ...] = ()
 
 
 class TranscriptReader:
@@ -76,15 +81,23 @@ class TranscriptReader:
         )
 
 
-def train_acoustic_model(
-    recordings: Iterable[Recording[TranscriptRows]], settings: AlignerSettings, output: StageOutput
+def _train_acoustic_model(
+    seed: CorpusModel,
+    recordings: Iterable[Recording[TranscriptRows]],
+    settings: AlignerSettings,
+    output: StageOutput,
+    job_count: int | None,
 ) -> None:
-    """Write MODEL_FILENAME, trained on recordings in the order of a hash of their ids."""
+    """Write MODEL_FILENAME: `seed`, adapted to recordings in the order of a hash of their ids."""
+    from concurrent.futures import ThreadPoolExecutor
+
     from threadpoolctl import threadpool_limits
 
     from uttprep.alignment.transcripts import TrainingSample
 
-    reader, sample = TranscriptReader(settings, None), TrainingSample()
+    thread_count = min(job_count or _MAX_TRAINING_THREADS, os.process_cpu_count() or 1)
+    executor = ThreadPoolExecutor(thread_count)
+    reader, sample = TranscriptReader(settings, None), TrainingSample(seed, executor, thread_count)
     selected = heapq.nsmallest(
         _MAX_TRAINING_RECORDINGS,
         (each for each in recordings if any(segment.payload.text for segment in each.segments)),
@@ -106,8 +119,8 @@ def train_acoustic_model(
                 _get_cache_path(output.staging_directory, segment),
             )
 
-    # One thread is faster on matrices of this size, and gives the same sums on any core count.
-    with threadpool_limits(1):
+    # One BLAS thread gives the same sums on any core count.
+    with threadpool_limits(1), executor:
         for index, recording in enumerate(selected):
             if (remaining := MAX_TRAINING_SECONDS - sample.seconds) <= 0:
                 break
@@ -121,12 +134,38 @@ def train_acoustic_model(
         sample.train_model().write_file(output.staging_directory / MODEL_FILENAME)
 
 
+def prepare_acoustic_model(
+    model_path: Path | None,
+    encoder_names: Sequence[str],
+    recordings: Iterable[Recording[TranscriptRows]],
+    settings: AlignerSettings,
+    output: StageOutput,
+    job_count: int | None,
+) -> AlignerSettings:
+    """Copy or train MODEL_FILENAME, download its encoders, and return the settings of the jobs."""
+    from uttprep.alignment.encoder import Encoder, locate_weights
+    from uttprep.alignment.model import CorpusModel
+    from uttprep.alignment.training import load_seed_model
+
+    staged_path = output.staging_directory / MODEL_FILENAME
+    encoders = {name: Encoder(locate_weights(name)) for name in encoder_names}
+    if model_path:
+        model = CorpusModel.read_file(model_path).attach_encoders(list(encoders.values()))
+        shutil.copyfile(model_path, staged_path)
+    else:
+        model = load_seed_model(encoders)
+        _train_acoustic_model(model, recordings, settings, output, job_count)
+    paths = tuple(str(encoder.path) for encoder in model.encoders)
+    return settings._replace(model_digest=hash_file(staged_path), encoder_paths=paths)
+
+
 def align_recordings(
     job: Job[AlignerSettings], recordings: Iterable[Recording[TranscriptRows]]
 ) -> Iterator[Result]:
     from threadpoolctl import threadpool_limits
 
     from uttprep.alignment.ctc import CtcModel
+    from uttprep.alignment.encoder import Encoder
     from uttprep.alignment.model import CorpusModel
     from uttprep.alignment.transcripts import TranscriptAligner
 
@@ -134,7 +173,9 @@ def align_recordings(
     model: AcousticModel = (
         CtcModel(settings.ctc_model, settings.device)
         if settings.ctc_model
-        else CorpusModel.read_file(job.staging_directory / MODEL_FILENAME)
+        else CorpusModel.read_file(job.staging_directory / MODEL_FILENAME).attach_encoders(
+            [Encoder(Path(path)) for path in settings.encoder_paths]
+        )
     )
     aligner, reader = TranscriptAligner(model), TranscriptReader(settings, model)
 
