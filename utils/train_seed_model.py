@@ -43,9 +43,7 @@ NATIVE_VOICES = {
     "vie": "vi",
 }
 # These read romanised text of any language by their own spelling rules.
-OTHER_VOICES = (
-    "cs de eo et eu fi haw hr hu id id la lt mi ms nl om pt-br qu ro sq sw sw tn tr uz"
-)
+OTHER_VOICES = "cs de eo et eu fi haw hr hu id id la lt mi ms nl om pt-br qu ro sq sw sw tn tr uz"
 VARIANTS = (
     "m1 m2 m3 m4 m5 m6 m7 m8 f1 f2 f3 f4 f5 klatt klatt2 klatt3 klatt4 Alicia Andrea Annie anika "
     "aunty belinda grandma linda steph steph2 adam antonio benjamin david edward iven john max "

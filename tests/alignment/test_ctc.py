@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from uttprep.alignment.ctc import CtcModel
-from uttprep.alignment.features import FRAME_SHIFT, SAMPLE_RATE
 from uttprep.alignment.graph import SILENCE_UNIT
+from uttprep.alignment.mfcc import FRAME_SHIFT, SAMPLE_RATE
 
 
 def create_model(monkeypatch, labels, emitted_label, **config):

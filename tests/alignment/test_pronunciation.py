@@ -37,7 +37,7 @@ def test_speller_romanizes_letters_that_are_not_units(word, expected):
 
 
 def test_frequent_letters_are_units_but_rare_letters_and_syllables_are_romanized():
-    assert select_units(["ш"] * 200 + ["é"] * 10 + ["妈"] * 200 + ["q"]) == ["", "a", "e", "m", "ш"]
+    assert select_units(["ш"] * 200 + ["é"] * 10 + ["妈"] * 200) == [*LATIN_UNITS, "ш"]
 
 
 @pytest.mark.parametrize(

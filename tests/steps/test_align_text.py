@@ -122,7 +122,7 @@ def test_channel_sample_rate_segment_and_faked_text_are_honoured(saved_model, tm
 def test_channel_option_selects_the_aligned_channel(saved_model, tmp_path):
     soundfile.write(tmp_path / "a.wav", np.c_[UNSEEN.samples[::-1], UNSEEN.samples / 4], RATE)
     files = {"wav.scp": f"a {tmp_path / 'a.wav'}\n", "text": f"a {' '.join(UNSEEN.words)}\n"}
-    source, model = make_directory(tmp_path / "src", files), saved_model.acoustic_model
+    source, model = make_directory(tmp_path / "src", files), saved_model["acoustic_model"]
     run_uttprep("align_text", "--channel", 1, "--acoustic-model", model, source, tmp_path / "dst")
     assert np.abs(read_times(tmp_path / "dst", "a") - UNSEEN.times).max() < 0.06
     assert load_table(tmp_path / "dst/flags.alignment") == {}
@@ -176,21 +176,16 @@ def test_training_on_wrong_transcripts_is_refused(tmp_path, is_joined):
         for key, each in SENTENCES.items()
     }
     speech = {"a": concatenate_speech(list(speech.values()))} if is_joined else speech
-    with pytest.raises(DataError, match=r"(did not converge|found in only).*--acoustic-model"):
+    with pytest.raises(DataError, match=r"does not match the audio.*--acoustic-model"):
         align_text(write_speech_directory(tmp_path / "src", speech), tmp_path / "dst")
     assert not (tmp_path / "dst").exists()
 
 
-@pytest.mark.parametrize(
-    ("count", "text"), [(5, None), (60, ""), (60, "<unk>"), (60, "mala " * 500)]
-)
-def test_too_little_usable_speech_is_refused(tmp_path, count, text):
-    speech = dict(list(SENTENCES.items())[:count])
-    source = write_speech_directory(
-        tmp_path / "src", speech, **dict.fromkeys(speech if text is not None else (), text)
-    )
-    with pytest.raises(DataError, match=r"too little speech.*--acoustic-model"):
-        align_text(source, tmp_path / "dst")
+@pytest.mark.parametrize(("text", "flag_count"), [("", 2), ("<unk>", 0), ("mala " * 500, 2)])
+def test_corpus_without_usable_text_is_aligned_by_the_seed_model(tmp_path, text, flag_count):
+    source = write_speech_directory(tmp_path / "src", {"a": UNSEEN, "b": UNSEEN}, a=text, b=text)
+    align_text(source, tmp_path / "dst")
+    assert len(load_table(tmp_path / "dst/flags.alignment")) == flag_count
 
 
 def test_only_long_needs_no_model_for_short_utterances(tmp_path):
@@ -202,18 +197,20 @@ def test_only_long_needs_no_model_for_short_utterances(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "has format version 2"),
+        ({"format_version": 3}, "has format version 3"),
         ({"units": np.array([{}], object)}, "is not an acoustic_model.npz"),
         ({"transitions": np.zeros((2, 2))}, "shapes do not match"),
+        ({"projection": np.zeros((5, 256))}, "projection does not match"),
+        ({"encoders": [["openai/whisper-tiny", "0" * 64, "384"]]}, "SHA-256 .* expected 0000"),
         ({"calibration": [np.nan, 1]}, "out of range"),
         (None, "is not an acoustic_model.npz"),
     ],
 )
 def test_an_invalid_model_file_is_named(trained, saved_model, tmp_path, changes, message):
     path = tmp_path / "model.npz"
-    path.write_bytes(saved_model.acoustic_model.read_bytes()[:5000])
+    path.write_bytes(saved_model["acoustic_model"].read_bytes()[:5000])
     if changes:
-        with np.load(saved_model.acoustic_model) as arrays:
+        with np.load(saved_model["acoustic_model"]) as arrays:
             np.savez(path, **(dict(arrays) | changes))
     with pytest.raises(DataError, match=message):
         align_text(trained / "src", tmp_path / "dst", acoustic_model=path)

@@ -12,8 +12,11 @@ MAX_STRICT_SECONDS = 30.0
 MAX_MISMATCH = 100.0
 MIN_DISTRIBUTION_SIZE = 20
 
-_SPREAD_FACTOR = 10.0
-_THRESHOLD_RANGE = 0.6, 2.0
+# For matching transcripts, the 98th percentile is about this many times as far above the upper
+# quartile as that is above the median. Wrong transcripts barely move those two.
+_TAIL_FACTOR = 3.0
+_THRESHOLD_RANGE = 0.6, 1.5
+_SMALL_CORPUS_THRESHOLD = 1.5
 
 
 def compute_confidence(mismatch: float) -> float:
@@ -25,14 +28,13 @@ def compute_mismatch(confidence: float) -> float:
     return math.sqrt(1 / min(max(confidence, compute_confidence(MAX_MISMATCH)), 1) - 1)
 
 
-def compute_outlier_limit(scores: Collection[float], factor: float = _SPREAD_FACTOR) -> float:
-    """A limit far above the bulk of `scores`, from quantiles that wrong transcripts do not move."""
-    lower, _, upper = quantiles(scores, n=4, method="inclusive")
-    return upper + factor * (upper - lower)
-
-
 def compute_flag_threshold(scores: Collection[float]) -> float:
-    """The outlier limit, kept near 1 so that a corpus of wrong transcripts is still flagged."""
+    """The score that an estimated 2% of the corpus's matching transcripts exceed.
+
+    It is kept near 1, so that a corpus of wrong transcripts is still flagged.
+    """
     if len(scores) < MIN_DISTRIBUTION_SIZE:
-        return 1.0
-    return min(max(compute_outlier_limit(scores), _THRESHOLD_RANGE[0]), _THRESHOLD_RANGE[1])
+        return _SMALL_CORPUS_THRESHOLD
+    _, median, upper = quantiles(scores, n=4, method="inclusive")
+    estimate = upper + _TAIL_FACTOR * (upper - median)
+    return min(max(estimate, _THRESHOLD_RANGE[0]), _THRESHOLD_RANGE[1])

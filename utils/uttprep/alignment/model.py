@@ -90,7 +90,7 @@ class CorpusModel:
     def score_features(self, features: Features) -> FrameScores:
         scores = np.empty((len(features), 2 * len(self.units)), np.float32)
         folds = features[:, -1].astype(np.int64) % len(self.networks)
-        for fold in np.flatnonzero(np.bincount(folds)):
+        for fold in np.flatnonzero(np.bincount(folds)).tolist():
             rows = folds == fold
             scores[rows] = compute_activations(self.networks[fold], features[rows])[-1]
         scores[:, 2 * SILENCE_UNIT + 1] = scores[:, 2 * SILENCE_UNIT]

@@ -35,7 +35,9 @@ _LEARNING_RATE = 0.002
 _FOLD_COUNT, _SMALL_CORPUS_FOLD_COUNT = 2, 4
 _SMALL_CORPUS_FRAMES = 25 * 60 * FRAME_RATE
 _EVALUATION_FRAMES = 8 * 60 * FRAME_RATE
-_MIN_REFUSED_EXAMPLES = 20
+# A smaller sample is never refused: its wrong transcripts are flagged.
+_MIN_REFUSED_EXAMPLES, _MIN_REFUSED_SECONDS = 20, 120
+_MIN_FOUND_FRACTION = 0.05
 _MIN_COVERAGE = 0.85
 _BIGRAM_WEIGHT = 1.5
 _TOLERANCE_POSITION = 0.2
@@ -104,7 +106,7 @@ def adapt_model(
             is_covered = _count_frames(phrases) >= _MIN_COVERAGE * _count_frames(recordings)
             examples = [each for each in (*utterances, *phrases) if _is_trainable(each)]
             if not examples:
-                return model
+                break
             fit = measure_fit(model, examples, executor)
             model.calibration = fit.calibrate()
         candidate = _train_round(model, examples, fit, round_index, executor)
@@ -116,17 +118,26 @@ def adapt_model(
         is_improving = _CONVERGED_LOSS_RATIO < fit.ratio < _MIN_IMPROVEMENT * previous.ratio
         if round_index + 1 >= _MIN_ROUNDS and not is_improving:
             break
-    log.info(
-        f"loss per frame of held-out transcripts: {fit.loss:.2f}; reversed: {fit.reversed_loss:.2f}"
-    )
-    if fit.ratio > MAX_LOSS_RATIO and len(examples) >= _MIN_REFUSED_EXAMPLES:
-        raise DataError(
-            f"most transcripts do not match their audio: they lose {fit.loss:.2f} per frame, and "
-            f"{fit.reversed_loss:.2f} when reversed; the ratio must be under {MAX_LOSS_RATIO}. "
-            "Check that `text` belongs to this audio. If its letters do not spell its sounds, "
-            "give a lexicon.txt as --vocab, or a Hugging Face CTC model as --acoustic-model"
-        )
+    _check_fit(fit, examples, [*utterances, *recordings])
     return model
+
+
+def _check_fit(fit: Fit, examples: Sequence[Example], sample: Sequence[Example]) -> None:
+    seconds, found_seconds = (_count_frames(each) / FRAME_RATE for each in (sample, examples))
+    losses = f"{fit.loss:.2f} per frame, and {fit.reversed_loss:.2f} when reversed"
+    if examples:
+        log.info(f"held-out transcripts lose {losses}")
+    if seconds > _MIN_REFUSED_SECONDS and found_seconds < _MIN_FOUND_FRACTION * seconds:
+        cause = f"its words were found in {found_seconds:.0f} s of {seconds:.0f} s"
+    elif len(examples) >= _MIN_REFUSED_EXAMPLES and fit.ratio > MAX_LOSS_RATIO:
+        cause = f"transcripts lose {losses}; the ratio must be under {MAX_LOSS_RATIO}"
+    else:
+        return
+    raise DataError(
+        f"the text does not match the audio: {cause}. Check that `text` belongs to this audio. "
+        "If its letters do not spell its sounds, give a lexicon.txt as --vocab, or a Hugging Face "
+        "CTC model as --acoustic-model"
+    )
 
 
 def estimate_bigram(transcripts: Iterable[Sequence[Spelling]], unit_count: int) -> Floats:
@@ -136,9 +147,9 @@ def estimate_bigram(transcripts: Iterable[Sequence[Spelling]], unit_count: int) 
         np.add.at(counts, (sequence[:-1], sequence[1:]), 1)
     counts[:, SILENCE_UNIT] = counts.sum(axis=1) / 30
     counts[SILENCE_UNIT] = counts.sum(axis=0)
-    transitions: Floats = _BIGRAM_WEIGHT * np.log(counts / counts.sum(axis=1, keepdims=True))
+    transitions = _BIGRAM_WEIGHT * np.log(counts / counts.sum(axis=1, keepdims=True))
     transitions[SILENCE_UNIT, SILENCE_UNIT] = 0
-    return transitions
+    return transitions.astype(np.float32)
 
 
 def measure_fit(model: CorpusModel, examples: Sequence[Example], executor: Executor) -> Fit:
