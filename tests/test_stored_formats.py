@@ -1,9 +1,12 @@
 """What a release stored must open in every later one. Add samples here; never change one."""
 
+
+import numpy as np
 import pytest
 
 from helpers import make_directory, read_all_files, run_uttprep
 from uttprep import DataDir, DataError
+from uttprep.alignment.model import CorpusModel
 from uttprep.jobs.results import StoredResults, read_file_sizes
 from uttprep.quality.baseline import read_baseline, write_baseline
 from uttprep.stage.audio_stamps import check_audio_stamps
@@ -113,6 +116,32 @@ def test_stage_record_2(tmp_path):
     content = RECORD_1.replace('version": 1', 'version": 2').replace('"dropped": 1', fields)
     record = read_record(make_directory(tmp_path, {".uttprep/record.json": content}))
     assert (record.code, record.has_errors, record.warnings) == ("c0de", True, ["no speech"])
+
+
+def test_acoustic_model_1(tmp_path):
+    layer = np.zeros((221, 4), np.float32)
+    layer[100] = -1, -1, 1, 1  # Unit "a" is any frame whose energy is above the mean.
+    arrays = {"units": ["", "a"], "transitions": np.zeros((2, 2)), "calibration": [0.8, 50]}
+    np.savez(tmp_path / "model.npz", layer, format_version=1, uses_phones=False, **arrays)
+    model = CorpusModel.read_file(tmp_path / "model.npz").attach_encoders()
+    samples = np.random.default_rng(0).normal(0, np.repeat([0.001, 0.1, 0.2], 8000))
+    ((_, columns),) = model.score_samples([samples.astype(np.float32)])
+    assert (model.encoders, model.calibration.tolerance) == ([], 0.8)
+    assert (columns[:20] // 2 == 0).all() and (columns[55:] // 2 == 1).all()
+
+
+def test_acoustic_model_2(tmp_path):
+    layers = np.arange(2 * 24 * 4, dtype=np.float16).reshape(2, 24, 4)
+    arrays = {"units": ["", "a"], "transitions": np.zeros((2, 2)), "calibration": [0.8, 3]}
+    arrays |= {
+        "encoders": [["tiny", "ab", "4"]],
+        "projection": np.ones((9, 3)),
+        "mfcc_offsets": [0],
+    }
+    np.savez(tmp_path / "model.npz", layers, format_version=2, uses_phones=True, **arrays)
+    model = CorpusModel.read_file(tmp_path / "model.npz")
+    assert (model.spec.encoders, model.calibration) == ([("tiny", "ab", 4)], (0.8, 3))
+    assert np.array_equal(model.networks, layers[:, None]) and model.uses_phones
 
 
 def test_audio_stamps_1(tmp_path):

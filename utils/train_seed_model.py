@@ -26,7 +26,7 @@ from uttprep.alignment.aligner import find_word_path
 from uttprep.alignment.arrays import Floats, Integers, Mask
 from uttprep.alignment.encoder import DEFAULT_ENCODER, Encoder, locate_weights
 from uttprep.alignment.features import EncoderRecord, FeatureExtractor, FeatureSpec
-from uttprep.alignment.mfcc import FRAME_SHIFT, SAMPLE_RATE
+from uttprep.alignment.mfcc import CEPSTRUM_SIZE, FRAME_SHIFT, SAMPLE_RATE
 from uttprep.alignment.model import Calibration, CorpusModel
 from uttprep.alignment.network import train_network
 from uttprep.alignment.spelling import Speller, select_units
@@ -51,9 +51,12 @@ VARIANTS = (
 )
 PROJECTION_SIZE = 256
 PROJECTION_UTTERANCES = 300
+UNITS = select_units([])
 MFCC_OFFSETS = -2, 0, 2
 HIDDEN_SIZES = 256, 128
-STEPS_PER_ROUND = 150, 150, 150, 300, 300, 600, 3000
+FLAT_START_UTTERANCES = 800
+FLAT_START_STEP_COUNTS = 150, 150, 150, 150, 300
+STEP_COUNTS = 300, 600, 3000
 # For real speech, which fits worse than the synthetic. Adaptation measures it on the corpus.
 CALIBRATION = Calibration(tolerance=1.1, contrast=2.5)
 
@@ -163,40 +166,68 @@ def label_by_model(model: CorpusModel, example: Example, is_pause: Mask) -> Inte
     frame_scores = model.score_features(example.features)
     frame_scores.scores[:, 0] += np.where(is_pause, 10, -5)
     path = find_word_path(model, [frame_scores], example.words, partial=False)
-    return path.columns if path else np.full(len(is_pause), -1)
+    columns = path.columns if path else np.full(len(is_pause), -1)
+    return np.where(columns < 2 * len(UNITS), columns, -1)
 
 
-def train_seed_model(prompts: Mapping[str, Sequence[str]], utterance_count: int) -> CorpusModel:
-    encoder, units = Encoder(locate_weights(DEFAULT_ENCODER)), select_units([])
+def create_examples(
+    prompts: Mapping[str, Sequence[str]], utterance_count: int
+) -> tuple[FeatureSpec, list[tuple[Example, Mask]]]:
+    encoder = Encoder(locate_weights(DEFAULT_ENCODER))
     outputs = [
         encoder.encode_samples(each.samples, slice(0, len(each.samples)))[::3]
         for each in generate_speech(prompts, PROJECTION_UTTERANCES)
     ]
     record = EncoderRecord(DEFAULT_ENCODER, encoder.digest, encoder.width)
     spec = FeatureSpec(MFCC_OFFSETS, [record], estimate_projection(np.concatenate(outputs)))
-    extractor, speller = FeatureExtractor(spec, [encoder]), Speller(units)
+    extractor, speller = FeatureExtractor(spec, [encoder]), Speller(UNITS)
     examples = []
     for samples, words, is_pause in generate_speech(prompts, utterance_count):
         (compute_features,) = extractor.defer_features([samples])
         spellings = [speller.spell_word(word) for word in words]
         examples.append((Example(compute_features(), spellings), is_pause))
+    return spec, examples
 
+
+def train_model(
+    spec: FeatureSpec,
+    examples: Sequence[tuple[Example, Mask]],
+    step_counts: Sequence[int],
+    labels: Sequence[Integers],
+) -> CorpusModel:
+    """Train from random weights on `labels`, and realign between each two of `step_counts`."""
     rng = np.random.default_rng(0)
     layers = [
         rng.standard_normal((rows + 1, columns), np.float32) / np.float32(rows**0.5)
-        for rows, columns in pairwise([spec.count_inputs(), *HIDDEN_SIZES, 2 * len(units)])
+        for rows, columns in pairwise([spec.count_inputs(), *HIDDEN_SIZES, 2 * len(UNITS)])
     ]
-    transitions = estimate_bigram([example.words for example, _ in examples], len(units))
-    model = CorpusModel(units, spec, [layers], transitions, CALIBRATION)
+    transitions = estimate_bigram([example.words for example, _ in examples], len(UNITS))
+    model = CorpusModel(UNITS, spec, [layers], transitions, CALIBRATION)
     features = np.concatenate([example.features for example, _ in examples])
-    for index, step_count in enumerate(STEPS_PER_ROUND):
-        labels = np.concatenate(
-            [label_by_model(model, *each) if index else label_uniformly(*each) for each in examples]
-        )
-        labels[labels >= 2 * len(units)] = -1
+    for index, step_count in enumerate(step_counts):
+        if index:
+            labels = [label_by_model(model, *each) for each in examples]
         rates = np.linspace(0.004, 0, step_count, False, dtype=np.float32)
-        model.networks = [train_network(model.networks[0], features, labels, rates, index)]
+        layers = train_network(layers, features, np.concatenate(labels), rates, index)
+        model.networks = [layers]
     return model
+
+
+def train_seed_model(spec: FeatureSpec, examples: Sequence[tuple[Example, Mask]]) -> CorpusModel:
+    # The encoder sees so far ahead that it would keep any time shift of the uniform labels, so
+    # the first labels come from a model that sees only the MFCCs of the current frame.
+    first = CEPSTRUM_SIZE * MFCC_OFFSETS.index(0)
+    columns = [*range(first, first + CEPSTRUM_SIZE), -1]
+    local = [
+        (Example(each.features[:, columns], each.words), is_pause)
+        for each, is_pause in examples[:FLAT_START_UTTERANCES]
+    ]
+    local_spec = FeatureSpec([0], [], np.zeros((0, 0), np.float32))
+    labels = [label_uniformly(*each) for each in local]
+    model = train_model(local_spec, local, FLAT_START_STEP_COUNTS, labels)
+    labels = [label_by_model(model, *each) for each in local]
+    labels += [np.full(len(is_pause), -1) for _, is_pause in examples[len(local) :]]
+    return train_model(spec, examples, STEP_COUNTS, labels)
 
 
 def main() -> None:
@@ -205,7 +236,7 @@ def main() -> None:
     )
     parser.add_argument("prompts", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--utterance-count", type=int, default=2400)
+    parser.add_argument("--utterance-count", type=int, default=1600)
     args = parser.parse_args()
     prompts = {
         language: [
@@ -216,7 +247,7 @@ def main() -> None:
         for language in [*NATIVE_VOICES, "jpn"]
     }
     with threadpool_limits(1):
-        train_seed_model(prompts, args.utterance_count).write_file(args.output)
+        train_seed_model(*create_examples(prompts, args.utterance_count)).write_file(args.output)
 
 
 if __name__ == "__main__":

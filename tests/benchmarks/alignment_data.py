@@ -10,7 +10,8 @@ import numpy as np
 import soundfile
 
 RATE = 16_000
-FAULT_KINDS = ("swap", "deletion", "insertion", "replacement")
+EDITS = "deletion", "insertion", "replacement"
+FAULT_KINDS = [("swap", 0), *((edit, word_count) for word_count in (1, 3) for edit in EDITS)]
 UNSPOKEN = (np.nan, np.nan)
 
 
@@ -44,14 +45,24 @@ def list_librispeech(data):
     ]
 
 
-def list_mboshi(directory, seconds=3600):
+def list_mboshi(directory, half, count=760):
+    """40 minutes of half 0, which is for tuning, or of half 1."""
     paths = sorted(directory.glob("*.wav"))
     random.Random(0).shuffle(paths)
-    count = np.cumsum([soundfile.info(path).duration for path in paths]).searchsorted(seconds) + 1
     return sorted(
         Utterance(path.stem, path, path.with_suffix(".mb.cleaned").read_text("utf-8").split())
-        for path in paths[:count]
+        for path in paths[half::2][:count]
     )
+
+
+def list_hindi(directory):
+    """A line of text.txt has an id, sometimes the speaker's gender as F or M, and the words."""
+    return [
+        Utterance(key, audio, words[words[0] in "FM" :])
+        for path in sorted(directory.glob("*/text.txt"))
+        for key, *words in filter(None, map(str.split, path.read_text("utf-8-sig").splitlines()))
+        if words and (audio := path.with_name(f"{key}.mp3")).exists()
+    ]
 
 
 def convert_to_wav(utterances, directory):
@@ -82,23 +93,35 @@ def read_word_times(path):
     return times
 
 
-def corrupt_transcripts(utterances, seed, share=0.05):
-    """The utterances with `share` of their transcripts corrupted, and the kind of each fault."""
+def edit_words(words, other_words, edit, word_count, generator):
+    """A single word that is deleted, inserted or replaced has three letters or more."""
+
+    def choose_start(candidates):
+        starts = range(len(candidates) - word_count + 1)
+        return generator.choice([i for i in starts if word_count > 1 or len(candidates[i]) > 2])
+
+    start, first = choose_start(words), choose_start(other_words)
+    inserted = [] if edit == "deletion" else other_words[first : first + word_count]
+    return words[:start] + inserted + words[start + word_count * (edit != "insertion") :]
+
+
+def corrupt_transcripts(utterances, seed, fraction=0.15):
+    """The utterances with `fraction` of their transcripts corrupted, and the kind of each fault."""
     generator, corrupted, kinds = random.Random(seed), list(utterances), {}
-    candidates = [index for index, each in enumerate(utterances) if len(each.words) > 3]
-    for number, index in enumerate(generator.sample(candidates, round(share * len(utterances)))):
-        key, path, words = utterances[index]
-        kinds[key] = kind = FAULT_KINDS[(number + seed) % 4]
-        others = [
-            utterances[other].words for other in candidates if utterances[other].words != words
-        ]
-        if kind == "swap":
-            words = min(others, key=lambda other: abs(len("".join(other)) - len("".join(words))))
-        else:
-            other = generator.choice(others)
-            first, start = (generator.randrange(len(each) - 2) for each in (other, words))
-            inserted = [] if kind == "deletion" else other[first : first + 3]
-            words = words[:start] + inserted + words[start + 3 * (kind != "insertion") :]
+    candidates = [
+        index
+        for index, (_, _, words) in enumerate(utterances)
+        if len(words) > 3 and max(map(len, words)) > 2
+    ]
+    for number, index in enumerate(generator.sample(candidates, round(fraction * len(utterances)))):
+        key, path, original = utterances[index]
+        kinds[key] = edit, word_count = FAULT_KINDS[(number + seed) % len(FAULT_KINDS)]
+        others = [utterances[i].words for i in candidates if utterances[i].words != original]
+        words = original
+        if edit == "swap":
+            words = min(others, key=lambda other: abs(len("".join(other)) - len("".join(original))))
+        while words == original:
+            words = edit_words(original, generator.choice(others), edit, word_count, generator)
         corrupted[index] = Utterance(key, path, words)
     return corrupted, kinds
 

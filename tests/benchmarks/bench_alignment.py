@@ -1,11 +1,13 @@
 """align_text and segment_data: faults found, long recordings, word times, speed and memory.
 
-Optional environment: UTTPREP_MBOSHI is full_corpus_newsplit/train of the Mboshi corpus, UTTPREP_MFA
-the `mfa` executable, and UTTPREP_ALIGNMENT_PARTS a subset of the names in `run`. The CTC rows need
---peer-python with uttprep[ctc] installed too.
+Optional environment: UTTPREP_MBOSHI is full_corpus_newsplit/train of the Mboshi corpus,
+UTTPREP_HINDI is corpus/data of Hindi-Speech-Corpus, UTTPREP_MFA the `mfa` executable, and
+UTTPREP_ALIGNMENT_PARTS a subset of the names in `run`. The CTC rows need --peer-python with
+uttprep[ctc] installed too.
 """
 
 import os
+import random
 import subprocess
 from collections import Counter
 from itertools import pairwise
@@ -45,13 +47,45 @@ def measure_mismatches(bench, name, utterances, run_count):
         threshold = np.quantile([score for key, score in scores.items() if key not in kinds], 0.95)
         flags = corpora.read_rows(aligned / "flags.alignment")
         for key, score in scores.items():
-            kind = kinds.get(key, "untouched")
+            edit, word_count = kinds.get(key, ("untouched", 0))
+            kind = f"{word_count}-word {edit}" if word_count else edit
             totals[kind] += 1
             found[kind] += score > threshold
             flagged[kind] += key in flags
     print_result(f"{name}: train and align", cost, note=format_speed(utterances, cost))
     for label, counts in ("found at 5% false flags", found), ("flagged by default", flagged):
-        print(f"  {label}:", *(f"{kind} {counts[kind]}/{totals[kind]}" for kind in sorted(totals)))
+        cells = (f"{kind} {counts[kind]}/{totals[kind]}" for kind in sorted(totals))
+        print(f"  {label}:", ", ".join(cells), flush=True)
+
+
+def measure_small_corpora(bench, name, utterances, run_count):
+    """Corpora of 12 utterances of under 6 s, one of which has the transcript of another."""
+    short = [each for each in utterances if soundfile.info(each.path).duration < 6]
+    found_count, other_counts = 0, []
+    for seed in range(bench.scale_count(run_count)):
+        donor, swapped, *others = random.Random(seed).sample(short, 13)
+        source = write_corpus(bench, "small", [swapped._replace(words=donor.words), *others])
+        flags = corpora.read_rows(run_stage(bench, "align_text", source)[0] / "flags.alignment")
+        found_count += swapped.key in flags
+        other_counts.append(len(flags.keys() - {swapped.key}))
+    print(f"{name}, 12 utterances: {found_count} swaps flagged; others flagged: {other_counts}")
+
+
+def measure_clips(bench, utterances, word_times):
+    """The first second of audio after each word, as a file with the words that it contains."""
+    (directory := bench.scratch / "clip_audio").mkdir()
+    clips = []
+    for key, path, words in utterances:
+        samples, times = soundfile.read(path, dtype="int16")[0], np.array(word_times[key])
+        for index, start in enumerate(times[:, 0]):
+            if len(clips) < bench.scale_count(20_000) and start + 1 < len(samples) / corpora.RATE:
+                clip_path = directory / f"{key}-{index}.wav"
+                clip = samples[round(start * corpora.RATE) :][: corpora.RATE]
+                soundfile.write(clip_path, clip, corpora.RATE)
+                stop = times.mean(axis=1).searchsorted(start + 1)
+                clips.append(corpora.Utterance(clip_path.stem, clip_path, words[index:stop]))
+    _, cost = run_stage(bench, "align_text", write_corpus(bench, "clips", clips))
+    print_result(f"{len(clips):,} clips of 1 s", cost, note=format_speed(clips, cost))
 
 
 def measure_long_recordings(bench, name, recordings, *options, python=None):
@@ -123,7 +157,7 @@ def measure_peers(bench, utterances, hour_cost):
             "an hour, against ctc-segmentation",
             hour_cost,
             (peer - start_up) * total / part,
-            20,
+            15,
             note,
         )
     sample = utterances[:125]
@@ -164,6 +198,9 @@ def measure_librispeech(bench, parts):
     chapter = corpora.join_utterances(
         spoken, reference, bench.scratch / "chapter.wav", preamble, utterances[-5].words
     )
+    if "mismatches" in parts:
+        measure_mismatches(bench, "LibriSpeech", utterances, 6)
+        measure_small_corpora(bench, "LibriSpeech", utterances, 3)
     models = {"corpus model": ([], None)} if "librispeech" in parts else {}
     if bench.peer_python and "ctc" in parts:
         models["CTC model"] = ["--acoustic-model", CTC_MODEL], bench.peer_python
@@ -211,10 +248,10 @@ def measure_librispeech(bench, parts):
 
 
 def run(bench):
-    names = "librispeech ctc pauses mismatches speed peers chapters scaling mboshi"
+    names = "librispeech ctc pauses mismatches speed peers chapters scaling clips mboshi hindi"
     parts = set(os.environ.get("UTTPREP_ALIGNMENT_PARTS", names).split())
     measure_librispeech(bench, parts)
-    if parts & {"mismatches", "speed", "peers", "chapters", "scaling"}:
+    if parts & {"mismatches", "speed", "peers", "chapters", "scaling", "clips"}:
         opus = corpora.list_iban(bench.data)
         iban = corpora.convert_to_wav(opus, bench.scratch / "wav")
         aligned, hour_cost = run_stage(bench, "align_text", write_corpus(bench, "clean", iban))
@@ -224,26 +261,37 @@ def run(bench):
         saved = ["--acoustic-model", model]
         for label, utterances, options in [
             ("WAV, saved model", iban, saved),
+            ("WAV, training, --nj 2", iban, ["--nj", 2]),
             ("Opus, training", opus, []),
             ("Opus, saved model", opus, saved),
         ]:
             _, cost = run_stage(
                 bench, "align_text", write_corpus(bench, "speed", utterances), *options
             )
-            print_result(f"Iban {label}", cost, note=format_speed(iban, cost))
+            print_result(
+                f"Iban {label}", cost, note=f"{hour_cost.wall / cost.wall:.1f} times the wall speed"
+            )
     if "peers" in parts:
         measure_peers(bench, iban, hour_cost)
     if "mismatches" in parts:
-        measure_mismatches(bench, "Iban", iban, 6)
+        measure_mismatches(bench, "Iban", iban, 2)
     if "chapters" in parts:
         measure_long_recordings(
             bench, "Iban_chapters", join_into_chapters(bench, "iban", iban, word_times)
         )
     if "scaling" in parts:
         measure_scaling(bench, iban, word_times, model)
+    if "clips" in parts:
+        repeated = [each._replace(key=f"{n}{each.key}") for n in range(3) for each in iban]
+        measure_clips(bench, repeated, {each.key: word_times[each.key[1:]] for each in repeated})
+    if "hindi" in parts and (directory := os.environ.get("UTTPREP_HINDI")):
+        hindi = corpora.list_hindi(Path(directory).resolve())
+        measure_mismatches(bench, "Hindi", hindi, 2)
+        measure_small_corpora(bench, "Hindi", hindi, 3)
     if "mboshi" in parts and (directory := os.environ.get("UTTPREP_MBOSHI")):
-        mboshi = corpora.list_mboshi(Path(directory).resolve())
+        mboshi = corpora.list_mboshi(Path(directory).resolve(), half=1)
         measure_mismatches(bench, "Mboshi", mboshi, 2)
+        measure_small_corpora(bench, "Mboshi", mboshi, 3)
         aligned, _ = run_stage(bench, "align_text", write_corpus(bench, "clean", mboshi))
         chapters = join_into_chapters(
             bench, "mboshi", mboshi, corpora.read_word_times(aligned / "ctm")
