@@ -19,11 +19,13 @@ FILLER_PENALTY = 60.0
 """The cost of leaving out speech or text, as a multiple of `Calibration.tolerance`."""
 # Above 1, so that a tag does not absorb more than a few seconds of untranscribed speech.
 _GARBAGE_LOSS = 1.3
+_DECODING_LOSS = 0.7
 _NO_SPEECH_MISMATCH = 3.0
 _SKIP_LOSS_WEIGHT = 1.5
-# These three are in units of `Calibration.contrast`.
-_MAX_FRAME_LOSS = 1.5
-_STRETCH_OFFSET = 3.0
+# These are in units of `Calibration.contrast`.
+_MAX_FRAME_LOSS = 1.3
+_MAX_STRETCH_LOSS = 2.0
+_STRETCH_OFFSET = 2.0
 _EVIDENCE_PER_MISMATCH = 12.0
 _MIN_PHRASE_FRAMES, _MAX_PHRASE_FRAMES = 4 * FRAME_RATE, 10 * FRAME_RATE
 _ROWS_PER_READ = 1 << 14
@@ -85,8 +87,9 @@ def align_words(
             )
 
     # An error of several words is a stretch of frames that lose more than the tolerance.
-    excess = np.minimum((losses - calibration.tolerance) / calibration.contrast, _MAX_FRAME_LOSS)
-    frame_evidence = (score_maximal_subarrays(excess) - _STRETCH_OFFSET).clip(0)
+    excess = (losses - calibration.tolerance) / calibration.contrast
+    sums = score_maximal_subarrays(excess.clip(max=_MAX_STRETCH_LOSS))
+    frame_evidence = (sums - _STRETCH_OFFSET).clip(0)
     evidence = np.maximum(evidence, _reduce_to_words(frame_evidence, starts, stops))
     untranscribed = _find_untranscribed(columns < 0, decoded // 2 != SILENCE_UNIT)
     unmatched_frames = sum(stop - start for start, stop in untranscribed)
@@ -145,8 +148,9 @@ def _score_phrase(
     scores: Floats, graph: Graph, frame_counts: Integers, calibration: Calibration
 ) -> Floats:
     tolerance, contrast = calibration.tolerance, calibration.contrast
-    scores[:, -2] = scores[:, -1] - 0.01
-    decoding_scores = np.full(len(scores), -tolerance, np.float32)
+    decoding_scores = np.full(len(scores), -_DECODING_LOSS * tolerance, np.float32)
+    # No change may gain from the frames of a garbage unit.
+    scores[:, -2] = np.maximum(scores[:, -1], decoding_scores)
     gains = compute_edit_gains(scores.clip(-_MAX_FRAME_LOSS * contrast), graph, decoding_scores)
     return score_word_errors(EditGains(*(each / contrast for each in gains)), graph, frame_counts)
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from uttprep.alignment.aligner import align_words
-from uttprep.alignment.arrays import Integers
 from uttprep.alignment.features import Features
 from uttprep.alignment.graph import SILENCE_UNIT
 from uttprep.alignment.mfcc import BLOCK_SECONDS, FRAME_RATE, list_block_ranges, read_sample_blocks
@@ -144,8 +143,6 @@ class TranscriptAligner:
             return AlignedTranscript([AlignedToken(0, 0, 0)] * token_count, MAX_MISMATCH, [])
         tokens = []
         frames = found.path.starts, found.path.stops
-        if self._model.topology == "hmm":
-            frames = _delay_onsets(*frames, len(found.path.columns))
         starts, ends = (np.minimum(each / FRAME_RATE, duration).tolist() for each in frames)
         for word, first, last, mismatch in zip(
             words, starts, ends, found.word_mismatches.tolist(), strict=True
@@ -158,15 +155,6 @@ class TranscriptAligner:
             (a / FRAME_RATE, min(b / FRAME_RATE, duration)) for a, b in found.untranscribed
         ]
         return AlignedTranscript(tokens, min(found.mismatch, MAX_MISMATCH), untranscribed)
-
-
-def _delay_onsets(starts: Integers, stops: Integers, frame_count: int) -> tuple[Integers, Integers]:
-    """A unit's first state models the transition into it, so a word starts one frame later."""
-    delayed = starts + ((stops - starts > 1) & (starts + 2 < frame_count))
-    is_adjacent = (stops[:-1] == starts[1:]) & (stops[:-1] > starts[:-1])
-    stops = stops.copy()
-    stops[:-1][is_adjacent] = delayed[1:][is_adjacent]
-    return delayed, stops
 
 
 def _apply_speech_intervals(

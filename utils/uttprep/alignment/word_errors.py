@@ -14,6 +14,10 @@ from uttprep.alignment.graph import GARBAGE_UNIT, Graph
 from uttprep.alignment.kernels import compute_boundary_totals
 
 _MIN_WORD_FRAMES = 5
+# Of the replacement gain, the removal gain, the compression and the unit count of a word, relative
+# to an insertion gain. They were fitted to errors planted in Iban and Mboshi.
+_WRONG_WORD_WEIGHTS = np.array([1.25, 0.4, 1.2, -0.8])
+_WRONG_WORD_BIAS = -2.0
 
 
 class EditGains(NamedTuple):
@@ -54,10 +58,8 @@ def score_word_errors(gains: EditGains, graph: Graph, frame_counts: Integers) ->
     unit_counts = np.diff(first_units)
     expected_frames = unit_counts * frame_counts.sum() / unit_counts.sum()
     compression = np.log(expected_frames / frame_counts.clip(1)) * np.sqrt(unit_counts)
-    wrong = np.maximum(
-        gains.replacement + 0.8 * compression - 0.15 * unit_counts - 1,
-        1.3 * gains.removal + 0.8 * compression - 0.15 * unit_counts,
-    )
+    terms = np.array([gains.replacement, gains.removal, compression, unit_counts])
+    wrong = _WRONG_WORD_WEIGHTS @ terms + _WRONG_WORD_BIAS
     wrong[np.minimum.reduceat(graph.units, first_units[:-1]) == GARBAGE_UNIT] = -np.inf
     evidence = np.maximum(wrong, np.maximum(gains.insertion[:-1], gains.insertion[1:]))
     # Changing a word next to an error explains a part of it too, so only the peaks are kept.
