@@ -1,6 +1,5 @@
 """What a release stored must open in every later one. Add samples here; never change one."""
 
-
 import numpy as np
 import pytest
 

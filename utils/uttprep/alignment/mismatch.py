@@ -14,8 +14,8 @@ MIN_DISTRIBUTION_SIZE = 20
 
 # For matching transcripts, the 98th percentile is about this many times as far above the upper
 # quartile as that is above the median. Wrong transcripts barely move those two.
-_TAIL_FACTOR = 3.0
-_THRESHOLD_RANGE = 0.6, 1.5
+_TAIL_FACTOR = 4.0
+_THRESHOLD_RANGE = 0.7, 1.5
 _SMALL_CORPUS_THRESHOLD = 1.5
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uttprep.alignment.aligner import align_words
+from uttprep.alignment.arrays import Integers
 from uttprep.alignment.features import Features
 from uttprep.alignment.graph import SILENCE_UNIT
 from uttprep.alignment.mfcc import BLOCK_SECONDS, FRAME_RATE, list_block_ranges, read_sample_blocks
@@ -143,6 +144,8 @@ class TranscriptAligner:
             return AlignedTranscript([AlignedToken(0, 0, 0)] * token_count, MAX_MISMATCH, [])
         tokens = []
         frames = found.path.starts, found.path.stops
+        if self._model.topology == "hmm":
+            frames = _correct_boundaries(*frames)
         starts, ends = (np.minimum(each / FRAME_RATE, duration).tolist() for each in frames)
         for word, first, last, mismatch in zip(
             words, starts, ends, found.word_mismatches.tolist(), strict=True
@@ -155,6 +158,13 @@ class TranscriptAligner:
             (a / FRAME_RATE, min(b / FRAME_RATE, duration)) for a, b in found.untranscribed
         ]
         return AlignedTranscript(tokens, min(found.mismatch, MAX_MISMATCH), untranscribed)
+
+
+def _correct_boundaries(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """The states of a word extend about one frame past its end, and into a pause before it."""
+    is_long = stops - starts > 2
+    is_adjacent = np.r_[False, starts[1:] == stops[:-1]] & (stops > starts)
+    return np.where(is_adjacent, np.roll(stops - is_long, 1), starts + is_long), stops - is_long
 
 
 def _apply_speech_intervals(
