@@ -104,3 +104,13 @@ def test_run_sh_records_the_standard_stages(corpus, tmp_path):
     assert read_pipeline(tmp_path / "out").stages == [*STANDARD_STAGES.values()]
     run_uttprep("run", *options)
     assert "segmented" not in [stage.directory for stage in read_pipeline(tmp_path / "out").stages]
+
+
+def test_inserted_script_with_new_ids_keeps_its_unchanged_tables(run_copy, corpus, tmp_path):
+    """Recording ids stay where there is `segments`, so wav.scp equals that of SRC."""
+    segments = "".join(f"{key} {key} 0 1\n" for key in load_table(corpus / "wav.scp"))
+    make_directory(corpus, {"segments": segments})
+    block = 'run_stage 2 renamed "$PYTHON" -m uttprep copy_data_dir --utt-prefix x-'
+    run_copy(block, "--src", corpus, "--lang", "eng", "--stop-stage", "2")
+    assert "x-ann-1" in load_table(tmp_path / "out/renamed/segments")
+    assert load_table(tmp_path / "out/renamed/wav.scp") == load_table(corpus / "wav.scp")

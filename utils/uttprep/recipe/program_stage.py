@@ -36,13 +36,16 @@ def run_program_stage(name: str, argv: list[str], force: bool) -> None:
         run_program([*command, src, str(scratch)])
         if not scratch.is_dir():
             raise DataError(f"{name} did not create DST, the directory in its last argument.")
+        unchanged_names = set()
         for path in list(scratch.glob("[!.]*")):
             # Unchanged files are carried instead, so that they are filtered and kept current.
             original = source.path / path.name
-            if not (original.is_file() and filecmp.cmp(path, original, shallow=False)):
+            if original.is_file() and filecmp.cmp(path, original, shallow=False):
+                unchanged_names.add(path.name)
+            else:
                 _move_output(path, output)
         shutil.rmtree(scratch)
-        _reconcile_tables(source, output, name)
+        _reconcile_tables(source, output, name, unchanged_names)
 
     run_stage(
         name,
@@ -79,11 +82,17 @@ def _move_output(path: Path, output: StageOutput) -> None:
         path.rename(target)
 
 
-def _reconcile_tables(source: DataDir, output: StageOutput, name: str) -> None:
+def _reconcile_tables(
+    source: DataDir, output: StageOutput, name: str, unchanged_names: set[str]
+) -> None:
     """Drop the utterances that the program left out, and omit the files that it made stale."""
     written, source_ids = DataDir(output.staging_directory), set(source.utterances)
     if written.has_file("utt2spk") and not written.utt2spk.keys() <= source_ids:
-        return output.omit_files(source.list_files(), f"{name} wrote other utterance ids")
+        # Its copies of tables such as wav.scp and spk2gender do not depend on utterance ids.
+        scopes = Scope.RECORDING, Scope.SPEAKER
+        valid_names = {each for each in unchanged_names if get_scope_by_name(each) in scopes}
+        stale_names = set(source.list_files()) - valid_names
+        return output.omit_files(stale_names, f"{name} wrote other utterance ids")
     tables = {
         table: written.read_table(table)
         for table in written.list_files()
