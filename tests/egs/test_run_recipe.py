@@ -42,3 +42,8 @@ def test_run_recipe_raises_the_cause(corpus, tmp_path, options, error_type, caus
 
 def test_run_recipe_has_a_keyword_for_every_option_of_run():
     assert RecipeParser().options.keys() <= {*map(format_option_name, RunOptions.__struct_fields__)}
+
+
+def test_run_recipe_takes_out_from_a_config_file(corpus, tmp_path):
+    (tmp_path / "conf").write_text(f"src={corpus}\nout={tmp_path}/out\nstop_stage=0\n")
+    assert run_recipe(config=tmp_path / "conf").path == tmp_path / "out/raw"

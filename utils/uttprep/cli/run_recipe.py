@@ -54,7 +54,8 @@ def run_recipe(**options: object) -> DataDir:
 
     The keywords are the options of `uttprep run`. Its output goes to the `uttprep` logger.
     """
-    argv = ["bash", str(RUN_SH), "--out=", *_format_options(options)]
+    # Without any argument, run.sh prints its help instead of an error.
+    argv = ["bash", str(RUN_SH), *(list(_format_options(options)) or ["--out="])]
     environment, directories = os.environ | {"PYTHON": sys.executable}, []
     with tempfile.TemporaryFile() as error_file:
         with subprocess.Popen(
