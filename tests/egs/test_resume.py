@@ -153,3 +153,11 @@ def test_sets_are_recovered_without_saved_options(make_corpus, tmp_path):
     output = run_uttprep("run", "--stage", 1, *options).stdout
     assert "--sets train dev" in output and output.count("skipped") == 4
     assert "no stage" in run_uttprep("run", "--out", out, "--stage", 9, status=2).stderr
+
+
+def test_saved_set_name_is_not_resolved_as_a_path(make_corpus, tmp_path):
+    make_corpus(tmp_path / "train")
+    options = ["--src", ".", "--sets", "train", "--stop-stage", 0]
+    run_uttprep("run", "--out", "out", *options, cwd=tmp_path)
+    run_uttprep("run", "--out", tmp_path / "out", "--stop-stage", 1)
+    assert (tmp_path / "out/train/clean/text").is_file()

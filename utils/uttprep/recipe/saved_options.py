@@ -46,7 +46,7 @@ def select_saved_options(values: OptionValues, actions: Mapping[str, Action]) ->
     """Paths become absolute, since a later call may have another working directory."""
 
     def resolve_value(name: str, value: str) -> str:
-        may_be_path = name in actions and re.search("SRC|FILE|PATH|DIR", str(actions[name].metavar))
+        may_be_path = name in actions and re.search("SRC|FILE|DIR", str(actions[name].metavar))
         return os.path.abspath(value) if may_be_path and os.path.exists(value) else value
 
     return {
