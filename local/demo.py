@@ -13,7 +13,9 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
+
+from msgspec.structs import asdict
 
 from uttprep.cli.main import PACKAGE, RUN_SH
 from uttprep.cli.script import command
@@ -23,6 +25,9 @@ from uttprep.options import Count, File, Options, PathArgument
 from uttprep.stage.record import read_record
 
 CORPUS = PACKAGE / "local" / "demo_corpus" / "transcripts.tsv"
+_RECIPE_OPTIONS: dict[str, Any] = {"src": CORPUS, "lang": "utt2lang", "markup": "eot"}
+
+type OutputDirectory = Annotated[PathArgument, "the output directory"]
 
 
 class DemoOptions(Options):
@@ -55,9 +60,17 @@ def print_results(out: Path) -> None:
 
 
 @command(DemoOptions)
-def demo(out: Annotated[PathArgument, "the output directory"], options: DemoOptions) -> DataDir:
-    argv = [f"--src={CORPUS}", f"--out={out}", f"--nj={options.nj}", "--lang=utt2lang"]
-    argv += ["--markup=eot", *([f"--model={options.model}"] if options.model else [])]
+def demo(out: OutputDirectory, options: DemoOptions) -> DataDir:
+    from uttprep.cli.run_recipe import run_recipe
+
+    return run_recipe(out=out, **_RECIPE_OPTIONS, **asdict(options))
+
+
+@command(DemoOptions)
+def run_command(out: OutputDirectory, options: DemoOptions) -> None:
+    """run.sh writes to the terminal itself, so that it shows progress and the cause of an error."""
+    values = {"out": out, **_RECIPE_OPTIONS, **asdict(options)}
+    argv = [f"--{name}={value}" for name, value in values.items() if value]
     recipe = subprocess.Popen(["bash", RUN_SH, *argv], env=os.environ | {"PYTHON": sys.executable})
     try:
         status = recipe.wait()
@@ -66,8 +79,7 @@ def demo(out: Annotated[PathArgument, "the output directory"], options: DemoOpti
     if status:
         raise (UsageError if status == 2 else DataError)(f"run.sh exited with status {status}")
     print_results(Path(out))
-    return DataDir(Path(out, "final"))
 
 
 if __name__ == "__main__":
-    raise SystemExit(demo.main())
+    raise SystemExit(run_command.main())
