@@ -11,6 +11,7 @@ from uttprep.quality.baseline import read_baseline, write_baseline
 from uttprep.stage.audio_stamps import check_audio_stamps
 from uttprep.stage.pipeline import read_pipeline
 from uttprep.stage.record import read_record
+from uttprep.stage.staleness import find_edits
 from uttprep.trimming.time_map import read_time_map
 
 RECORD_1 = """{
@@ -149,3 +150,13 @@ def test_audio_stamps_1(tmp_path):
     check_audio_stamps(source, ["48:1000"])
     with pytest.raises(DataError, match="1 recording changed"):
         check_audio_stamps(source, ["48:2000"])
+
+
+def test_table_copies_of_stage_record_2(tmp_path):
+    files = {
+        ".uttprep/record.json": RECORD_1.replace('version": 1', 'version": 2'),
+        "text": "a yes\nb maybe\n",
+    }
+    assert find_edits(DataDir(make_directory(tmp_path, files)), ["text"]) == {"text": None}
+    make_directory(tmp_path, {".uttprep/tables/text": "a yes\nb no\n"})
+    assert find_edits(DataDir(tmp_path), ["text"]) == {"text": {"b"}}
