@@ -4,7 +4,9 @@ from pathlib import Path
 
 from uttprep.cli.main import MODULES, load_command
 from uttprep.cli.parser import format_default
-from uttprep.cli.recipe_parser import create_run_parser
+from uttprep.cli.recipe_parser import RecipeParser
+from uttprep.options import map_option_names
+from uttprep.recipe.options import RecipeOptions
 
 PAGE = Path(__file__).with_name("commands.md")
 HEAD = """# Commands
@@ -18,25 +20,27 @@ failed job, 2 bad usage.
 
 
 def escape_cell(text):
-    return text.replace("|", "\\|").replace("%%", "%")
+    return text.replace("|", "\\|")
 
 
-def format_section(name, parser):
+def format_section(name, parser, options):
     usage = parser.usage.replace("%(prog)s", parser.prog)
     rows = ["| Argument | Default | Meaning |", "|---|---|---|"]
-    for action in parser.arguments:
-        syntax = " ".join([*action.option_strings, action.metavar])
-        fields = f"`{syntax}`", format_default(action), action.help.partition(" (default: ")[0]
-        rows.append(f"| {' | '.join(map(escape_cell, fields))} |")
+    cells = [(f"`{field.metavar}`", "", field.help) for field in parser.operands]
+    for option, field in options.items():
+        cells.append((f"`{option} {field.metavar}`", format_default(field), field.help))
+    rows += [f"| {' | '.join(map(escape_cell, row))} |" for row in cells]
     description = f"```text\n{usage}\n\n{parser.description.strip()}\n```"
     return "\n\n".join([f"## {name}", description, "\n".join(rows)]) + "\n"
 
 
 def format_page():
-    parsers = {"run": create_run_parser()}
-    parsers |= {name: load_command(name).create_parser() for name in MODULES if name != "run"}
-    contents = " · ".join(f"[{name}](#{name})" for name in parsers) + "\n"
-    return "\n".join([HEAD, contents, *(format_section(*pair) for pair in parsers.items())])
+    sections = {"run": format_section("run", RecipeParser(), map_option_names(RecipeOptions))}
+    for name in [name for name in MODULES if name != "run"]:
+        parser = load_command(name).create_parser()
+        sections[name] = format_section(name, parser, parser.options)
+    contents = " · ".join(f"[{name}](#{name})" for name in sections) + "\n"
+    return "\n".join([HEAD, contents, *sections.values()])
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ def source(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_of_a_command_is_a_keyword_of_its_function(name):
-    options = {action.dest for action in load_command(name).create_parser().arguments}
+    parser = load_command(name).create_parser()
+    options = {field.name for field in [*parser.operands, *parser.options.values()]}
     assert options - {"explain"} == set(inspect.signature(getattr(uttprep, name)).parameters)
 
 

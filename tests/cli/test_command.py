@@ -1,20 +1,20 @@
+from typing import Literal
+
 import pytest
 
 from helpers import ROOT, run_uttprep
 from uttprep.cli.main import MODULES, load_command
-from uttprep.cli.parser import Parser, parse_boolean
+from uttprep.cli.parser import Parser
 from uttprep.cli.recipe_parser import RecipeParser
 from uttprep.errors import UsageError
+from uttprep.options import create_field
 from uttprep.stage.pipeline import STANDARD_STAGES
 
 
 def parse_line(line):
-    parser = Parser("x", None)
-    parser.add_argument("src")
-    parser.add_argument("--min-gap", type=float, default=0.0)
-    parser.add_argument("--dry-run", type=parse_boolean, default=False)
-    args = parser.parse_arguments(line.split())
-    return args.src, args.min_gap, args.dry_run
+    options = [create_field("min_gap", float, 0.0), create_field("dry_run", bool, False)]
+    values = Parser("x", None, options, [create_field("src", str)]).parse_arguments(line.split())
+    return values["src"], values["min_gap"], values["dry_run"]
 
 
 @pytest.mark.parametrize(
@@ -37,15 +37,13 @@ def test_bad_usage_points_to_the_help(line):
 
 
 def test_a_value_may_start_with_a_hyphen():
-    parser = Parser("x", None)
-    parser.add_argument("--word-characters")
-    assert parser.parse_arguments(["--word-characters", "-:"]).word_characters == "-:"
+    parser = Parser("x", None, [create_field("word_characters", str, "")])
+    assert parser.parse_arguments(["--word-characters", "-:"]) == {"word_characters": "-:"}
 
 
 def test_a_choice_may_be_in_any_letter_case():
-    parser = Parser("x", None)
-    parser.add_argument("--audio-format", choices=["wav", "flac"])
-    assert parser.parse_arguments(["--audio-format", "FLAC"]).audio_format == "flac"
+    parser = Parser("x", None, [create_field("audio_format", Literal["wav", "flac"], "wav")])
+    assert parser.parse_arguments(["--audio-format", "FLAC"]) == {"audio_format": "flac"}
 
 
 def test_the_overview_lists_every_script():
@@ -64,8 +62,8 @@ def test_an_option_name_has_one_meaning_in_all_stages():
     """run.sh forwards an option to every stage that defines it."""
     meanings = {}
     for command in STANDARD_STAGES:
-        for name, action in load_command(command).create_parser().options.items():
-            meaning = action.metavar, action.default, action.help
+        for name, field in load_command(command).create_parser().options.items():
+            meaning = field.metavar, field.default, field.help
             assert meanings.setdefault(name, meaning) == meaning, name
 
 

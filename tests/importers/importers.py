@@ -31,7 +31,7 @@ def save_temporarily(text):
 def run_importer(src, dst, *options, command="prepare_corpus"):
     """Import `src`, check Kaldi's rules on ids, and return each table of `dst` by name."""
     script = load_command(command)
-    script(**vars(script.create_parser().parse_arguments([*options, str(src), str(dst)])))
+    script(**script.create_parser().parse_arguments([*options, str(src), str(dst)]))
     tables = {path.name: load_table(path) for path in dst.iterdir() if path.is_file()}
     for name, rows in tables.items():
         assert list(rows) == sorted(rows, key=str.encode), name

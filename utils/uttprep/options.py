@@ -86,6 +86,22 @@ class Field(NamedTuple):
     is_optional: bool
     is_repeatable: bool
 
+    @property
+    def is_boolean(self) -> bool:
+        return isinstance(self.default, bool)
+
+    @property
+    def default_text(self) -> str:
+        return format_value(self.default) if isinstance(self.default, str | Real) else ""
+
+    @property
+    def metavar(self) -> str:
+        if self.syntax.metavar:
+            return self.syntax.metavar
+        if self.syntax.choices:
+            return "{" + ",".join(self.syntax.choices) + "}"
+        return "true|false" if self.is_boolean else self.name.upper()
+
     def parse_text(self, text: str) -> Any:
         if (choices := self.syntax.choices) and text not in choices:
             raise ValueError(f"invalid choice: {text!r} (choose from {', '.join(choices)})")
@@ -98,7 +114,7 @@ class Field(NamedTuple):
         takes_list = self.is_repeatable or self.syntax.separator
         items = value if takes_list and isinstance(value, list | tuple) else [value]
         try:
-            texts = map(_format_value, items)
+            texts = map(format_value, items)
             if self.is_repeatable:
                 return list(map(self.parse_text, texts))
             return self.parse_text((self.syntax.separator or "").join(texts))
@@ -106,12 +122,13 @@ class Field(NamedTuple):
             raise UsageError(f"{self.name}: {error}") from None
 
 
-def _format_value(value: object) -> str:
+def format_value(value: object) -> str:
+    """A Python value as it is typed on the command line."""
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if not isinstance(value, str | Real):
         raise ValueError(f"expected a string, a number or a path, not {value!r}")
-    return str(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _walk_annotation(annotation: Any) -> Iterator[Any]:
@@ -147,6 +164,11 @@ def create_field(name: str, annotation: Any, default: object = msgspec.NODEFAULT
 def list_fields(options_type: type[Options]) -> list[Field]:
     fields = msgspec.structs.fields(options_type)
     return [create_field(field.name, field.type, field.default) for field in fields]
+
+
+def map_option_names(options_type: type[Options]) -> dict[str, Field]:
+    """The fields by their names with dashes."""
+    return {format_option_name(field.name): field for field in list_fields(options_type)}
 
 
 class _MultipleInheritance(msgspec.StructMeta):

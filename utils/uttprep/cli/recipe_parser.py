@@ -1,18 +1,16 @@
 """The option parser of run.sh. It takes each stage's options from that stage's own parser."""
 
-import argparse
+from argparse import SUPPRESS
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from uttprep.cli.config import read_config
 from uttprep.cli.main import load_command
-from uttprep.cli.parser import Parser, parse_boolean
-from uttprep.cli.script import add_option
+from uttprep.cli.parser import Parser
 from uttprep.errors import DataError, format_option_name
 from uttprep.jobs.runners import parse_cmd
-from uttprep.options import list_fields
+from uttprep.options import format_value, map_option_names
 from uttprep.recipe.options import RecipeOptions
 from uttprep.recipe.plan import RunPlan
 from uttprep.recipe.saved_options import OptionValues
@@ -34,65 +32,40 @@ _COMMON_OPTIONS = (
 _EXCLUDED_OPTIONS = {"--dry-run", "--restore", "--explain", "--only-long"}
 
 
-class _CollectValue(argparse.Action):
-    """Stores an option's value as typed, so that it can be forwarded."""
-
-    def __call__(self, _: Any, namespace: Any, value: Any, name: str | None = None) -> None:
-        text = str(value).lower() if isinstance(value, bool) else str(value)
-        namespace.values.setdefault(self.option_strings[0], []).append(text)
-
-
-def create_run_parser() -> Parser:
-    """A parser with only the options of run.sh itself."""
-    parser = Parser("run", _DESCRIPTION)
-    parser.usage = "%(prog)s --src SRC --lang LANG --out OUT [options]"
-    for field in list_fields(RecipeOptions):
-        add_option(parser, field)
-    return parser
-
-
 class RecipeParser(Parser):
-    """Collects the options of run.sh and of its stages as text."""
+    """Collects the options of run.sh and of its stages as text, so that they can be forwarded."""
 
     def __init__(self) -> None:
-        own_parser = create_run_parser()
-        super().__init__("run", own_parser.description)
-        self.usage = own_parser.usage
-        self._stage_parsers = {name: load_command(name).create_parser() for name in STANDARD_STAGES}
-        sections = {"options of the recipe": own_parser}
+        super().__init__("run", _DESCRIPTION)
+        self.usage = "%(prog)s --src SRC --lang LANG --out OUT [options]"
+        self._options_types = {name: load_command(name).options_type for name in STANDARD_STAGES}
+        own_fields = map_option_names(RecipeOptions)
+        sections = {"options of the recipe": own_fields}
         for command, (number, _, directory, _) in STANDARD_STAGES.items():
             title = f"stage {number}, {command}, writes OUT/{directory or 'report.html'}"
-            sections[title] = self._stage_parsers[command]
-        counts = Counter(name for parser in sections.values() for name in parser.options)
+            sections[title] = map_option_names(self._options_types[command])
+        counts = Counter(name for fields in sections.values() for name in fields)
         common, shared = "most used options", "options of several stages"
         titles = [common, *list(sections)[:1], shared, *list(sections)[1:]]
         groups = {title: self.add_argument_group(title) for title in titles}
         rows = {
-            name: (shared if counts[name] > 1 else title, own_parser.options.get(name, action))
-            for title, parser in sections.items()
-            for name, action in parser.options.items()
+            name: (shared if counts[name] > 1 else title, own_fields.get(name, field))
+            for title, fields in sections.items()
+            for name, field in fields.items()
             if name not in _EXCLUDED_OPTIONS
         }
         rows = {name: (common, rows.pop(name)[1]) for name in _COMMON_OPTIONS} | rows
-        self.repeatable_names.update(*(parser.repeatable_names for parser in sections.values()))
-        for name, (title, action) in rows.items():
-            is_parsed = action.type is parse_boolean or name in own_parser.options
-            collector = groups[title].add_argument(
-                name,
-                action=_CollectValue,
-                type=(action.type if is_parsed else None) or str,
-                default=action.default,
-                metavar=action.metavar,
-                help=action.help,
-            )
-            self.arguments.append(collector)
+        for name, (title, field) in rows.items():
+            keywords = {} if field.is_boolean or name in own_fields else {"type": str}
+            self.add_option(field, groups[title], action="append", default=SUPPRESS, **keywords)
 
     def parse_call(self, argv: Sequence[str]) -> Path:
         """Read the command line and its config files, and return OUT."""
         self._command_line = self._collect_values(argv)
         self._config: OptionValues = {}
+        repeatable_names = [name for name, field in self.options.items() if field.is_repeatable]
         for path in self._command_line.pop("--config", []):
-            words = read_config(path, self.options.keys() - {"--config"}, self.repeatable_names)
+            words = read_config(path, self.options.keys() - {"--config"}, repeatable_names)
             self._config |= self._collect_values(words)
         if not (out := (self._config | self._command_line).get("--out", [""])[-1]):
             self.error("--out is required")
@@ -100,13 +73,13 @@ class RecipeParser(Parser):
 
     def create_plan(self) -> RunPlan:
         """Rejects invalid options now, and not after the stages that precede theirs."""
-        option_names = {name: parser.options for name, parser in self._stage_parsers.items()}
+        option_names = {name: map_option_names(each) for name, each in self._options_types.items()}
         plan = RunPlan(self._command_line, self._config, self.options, option_names)
         for stage in filter(plan.will_run, plan.stages):
-            parser = self._stage_parsers[stage.command]
-            parser.prog = self.prog
-            argv = [*plan.list_arguments(stage.command), *["-"] * len(parser.operands)]
-            for name, value in vars(parser.parse_arguments(argv)).items():
+            parser = Parser("run", None, option_names[stage.command].values())
+            values = parser.parse_arguments(plan.list_arguments(stage.command))
+            self._options_types[stage.command].from_values(values)
+            for name, value in values.items():
                 if isinstance(value, Path) and not value.is_file():
                     raise DataError(f"{format_option_name(name)} {value}: no such file.")
                 if name == "cmd":
@@ -115,7 +88,7 @@ class RecipeParser(Parser):
         return plan
 
     def _collect_values(self, argv: Sequence[str]) -> OptionValues:
-        values: OptionValues = {}
-        self.set_defaults(values=values)
-        self.parse_arguments(argv)
-        return values
+        return {
+            format_option_name(name): list(map(format_value, values))
+            for name, values in self.parse_arguments(argv).items()
+        }

@@ -2,20 +2,17 @@
 
 import inspect
 import sys
-from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
-from functools import partial, update_wrapper
+from functools import update_wrapper
 from pathlib import Path
 from typing import Any, Concatenate, Protocol, cast, overload
 
 from msgspec import NODEFAULT
 
-from uttprep.cli.parser import Parser, parse_boolean
-from uttprep.errors import DataError, UsageError, format_option_name, format_os_error
-from uttprep.options import Field, Options, create_field, list_fields
+from uttprep.cli.parser import Parser
+from uttprep.errors import DataError, UsageError, format_os_error
+from uttprep.options import Options, create_field, list_fields
 from uttprep.program import run_reporting_errors
-
-_OPERAND_USAGE = {None: "{0}", "?": "[{0}]", "+": "{0} [{0} ...]"}
 
 
 class Script[**Parameters, Result]:
@@ -73,60 +70,18 @@ class Script[**Parameters, Result]:
         return self._function(*operands, self.options_type.from_values(values))
 
     def create_parser(self) -> Parser:
-        parser = Parser(self.name, self.__doc__)
         fields = {field.name: field for field in self._operands + list_fields(self.options_type)}
-        usage = [_add_operand(parser, fields.pop(name)) for name in self._order]
-        parser.usage = " ".join(["%(prog)s [options]", *usage])
-        for field in fields.values():
-            add_option(parser, field)
-
-        def check_options(args: Namespace) -> None:
-            self.options_type.from_values(vars(args))
-
-        parser.checks.append(check_options)
-        return parser
+        operands = [fields.pop(name) for name in self._order]
+        return Parser(self.name, self.__doc__, fields.values(), operands)
 
     def main(self, argv: Sequence[str] | None = None) -> int:
         """Returns the exit status."""
 
         def run_program() -> None:
-            args = self.create_parser().parse_arguments(sys.argv[1:] if argv is None else argv)
-            self._call_function(vars(args))
+            values = self.create_parser().parse_arguments(sys.argv[1:] if argv is None else argv)
+            self._call_function(values)
 
         return run_reporting_errors(self.name, run_program)
-
-
-def _parse_argument(field: Field, text: str) -> object:
-    try:
-        return field.parse_text(text.lower() if field.syntax.choices else text)
-    except ValueError as error:
-        raise ArgumentTypeError(str(error)) from None
-
-
-def _add_operand(parser: Parser, field: Field) -> str:
-    """Returns its part of the usage line."""
-    nargs = "+" if field.is_repeatable else "?" if field.is_optional else None
-    action = parser.add_argument(
-        field.name,
-        nargs=nargs,
-        type=partial(_parse_argument, field),
-        metavar=field.syntax.metavar,
-        help=field.help,
-    )
-    return _OPERAND_USAGE[nargs].format(action.metavar)
-
-
-def add_option(parser: Parser, field: Field) -> None:
-    parser.add_argument(
-        format_option_name(field.name),
-        action="append" if field.is_repeatable else "store",
-        type=parse_boolean if isinstance(field.default, bool) else partial(_parse_argument, field),
-        choices=field.syntax.choices or None,
-        default=None if field.default is NODEFAULT else field.default,
-        required=field.default is NODEFAULT,
-        metavar=field.syntax.metavar,
-        help=field.help,
-    )
 
 
 class _WithOptionalOperand[A, B, **P, R](Protocol):

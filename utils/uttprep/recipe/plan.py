@@ -2,11 +2,11 @@
 
 import os
 import sys
-from argparse import Action
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from uttprep.errors import UsageError, format_option_name
+from uttprep.options import Field
 from uttprep.recipe.saved_options import (
     REVIEW_OPTIONS,
     OptionValues,
@@ -32,20 +32,20 @@ class RunPlan:
         self,
         command_line: OptionValues,
         config: OptionValues,
-        actions: Mapping[str, Action],
+        fields: Mapping[str, Field],
         option_names: Mapping[str, Collection[str]],
     ) -> None:
-        """`actions` has every option of run.sh, and `option_names` those of each command."""
+        """`fields` has every option of run.sh, and `option_names` those of each command."""
         self._command_line, self._given = command_line, config | command_line
-        self._actions, self._option_names = actions, option_names
+        self._fields, self._option_names = fields, option_names
         self.values = self._given
         self.out = Path(self.get_value("--out"))
         self.previous = read_pipeline(self.out)
-        saved = self.previous.options or recover_options(self.out, self.previous, actions)
+        saved = self.previous.options or recover_options(self.out, self.previous, fields)
         self._previous_values = saved
         self.values = merge_options(self._given, saved)
         self.reused = {name: saved[name] for name in self.values if name not in self._given}
-        self.saved = select_saved_options(self.values, actions)
+        self.saved = select_saved_options(self.values, fields)
         self.first = max(int(self.get_value("--stage")), 0)
         self.last = min(int(self.get_value("--stop-stage") or sys.maxsize), sys.maxsize)
         if self.first == 0 and not self.get_value("--src"):
@@ -67,7 +67,7 @@ class RunPlan:
             check_set_source(each, (stage.directory for stage in self.stages if stage.directory))
 
     def get_value(self, name: str) -> str:
-        return self.values.get(name, [self._get_default(name)])[-1]
+        return self.values.get(name, [self._fields[name].default_text])[-1]
 
     def is_enabled(self, stage: PipelineStage) -> bool:
         return not stage.switch or any(self.get_value(s) != "false" for s in stage.switch.split())
@@ -145,8 +145,5 @@ class RunPlan:
             return digests == ({hash_file(Path(path))} if os.path.isfile(path) else set())
         if not self.previous.options and not (records and stage.number > 0):
             return True  # The previous value cannot be recovered.
-        return self._previous_values.get(name, [self._get_default(name)]) == self.saved[name]
-
-    def _get_default(self, name: str) -> str:
-        default = self._actions[name].default
-        return str(default).lower() if isinstance(default, str | int | float) else ""
+        default = [self._fields[name].default_text]
+        return self._previous_values.get(name, default) == self.saved[name]

@@ -3,11 +3,11 @@
 import os
 import re
 import shlex
-from argparse import Action
 from collections.abc import Mapping
 from pathlib import Path
 
 from uttprep.errors import DataError, UsageError, format_option_name
+from uttprep.options import Field, format_value
 from uttprep.stage.pipeline import Pipeline, PipelineStage
 from uttprep.stage.record import Record, read_record
 
@@ -42,11 +42,11 @@ def merge_options(given: OptionValues, saved: OptionValues) -> OptionValues:
     }
 
 
-def select_saved_options(values: OptionValues, actions: Mapping[str, Action]) -> OptionValues:
+def select_saved_options(values: OptionValues, fields: Mapping[str, Field]) -> OptionValues:
     """Paths become absolute, since a later call may have another working directory."""
 
     def resolve_value(name: str, value: str) -> str:
-        may_be_path = name in actions and re.search("SRC|FILE|DIR", str(actions[name].metavar))
+        may_be_path = name in fields and re.search("SRC|FILE|DIR", fields[name].metavar)
         return os.path.abspath(value) if may_be_path and os.path.exists(value) else value
 
     return {
@@ -63,19 +63,18 @@ def read_stage_records(output_directory: Path, stage: PipelineStage) -> list[Rec
 
 
 def recover_options(
-    output_directory: Path, pipeline: Pipeline, actions: Mapping[str, Action]
+    output_directory: Path, pipeline: Pipeline, fields: Mapping[str, Field]
 ) -> OptionValues:
     """The options in the records of the stages, for an OUT that has no saved options."""
     values = {}
     # A test set's filter ran without options, so the options of all sets are merged.
     for stage in pipeline.stages[1:]:
         for record in read_stage_records(output_directory, stage):
-            for field, value in (record.options | record.paths).items():
-                action = actions.get(name := format_option_name(field))
-                if action and value not in (None, action.default, []):
-                    value = str(value).lower() if isinstance(value, bool) else value
-                    separator = "," if "," in str(action.metavar) else " "
-                    values[name] = [separator.join(value) if type(value) is list else str(value)]
+            for key, value in (record.options | record.paths).items():
+                field = fields.get(name := format_option_name(key))
+                if field and value not in (None, field.default, []):
+                    items = value if isinstance(value, list) else [value]
+                    values[name] = [(field.syntax.separator or " ").join(map(format_value, items))]
     first_name = pipeline.stages[0].directory
     names = sorted(path.parent.name for path in output_directory.glob(f"*/{first_name}"))
     if names and not (output_directory / first_name).exists():
