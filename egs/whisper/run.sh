@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Data for fine-tuning Whisper: transcripts as written, and trimmed 16 kHz audio of at most 30 s, as
-# a Hugging Face audiofolder in OUT/huggingface. Further options go to uttprep run.
+# Data for fine-tuning Whisper: 16 kHz windows of at most 30 s, and transcripts as written with
+# timestamps, as a Hugging Face audiofolder in OUT/huggingface. Further options go to uttprep run.
 #
 # Example: egs/whisper/run.sh corpus out --lang eng
 set -euo pipefail
@@ -12,6 +12,9 @@ bash "$here/../TEMPLATE/run.sh" --config "$here/settings.conf" --src "$src" --ou
 # With --sets, each set has its own final directory.
 for final in "$out"/final "$out"/*/final; do
   if [[ -d $final ]]; then
-    "${PYTHON:-python3}" -P -m uttprep export_data --format huggingface "$final" "${final%/*}/huggingface"
+    # A test set is not segmented, and keeps plain transcripts for scoring.
+    timestamps=$([[ -f $final/utt2source ]] && echo true || echo false)
+    "${PYTHON:-python3}" -P -m uttprep export_data --format huggingface --timestamps "$timestamps" \
+      "$final" "${final%/*}/huggingface"
   fi
 done

@@ -6,6 +6,7 @@ import bench_import
 import bench_recipe
 import bench_report
 import bench_scale
+import bench_segmenting
 import bench_spoken_forms
 import bench_text
 import bench_trim
@@ -22,6 +23,7 @@ if __name__ == "__main__":
         bench_word_loss.run,
         bench_trim.run,
         bench_alignment.run,
+        bench_segmenting.run,
         bench_datadir.run,
         bench_import.run,
         bench_report.run,

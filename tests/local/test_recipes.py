@@ -66,11 +66,12 @@ def test_whisper_recipe_exports_transcripts_as_written(tmp_path):
     files |= {"empty.flac": SPEECH.read_bytes(), "empty.txt": "..."}
     files |= {"silent.wav": encode_audio(np.zeros(16_000)), "silent.txt": "Hello."}
     corpus, script = make_directory(tmp_path / "corpus", files), ROOT / "egs/whisper/run.sh"
-    command = [script, corpus, tmp_path / "out", "--method", "energy"]
+    command = [script, corpus, tmp_path / "out", "--method", "energy", "--align", "false"]
     subprocess.run(command, env=os.environ | {"PYTHON": sys.executable}, check=True)
     row = json.loads((tmp_path / "out/huggingface/metadata.jsonl").read_text())
     info = soundfile.info(tmp_path / "out/huggingface" / row["file_name"])
-    assert (row["text"], info.samplerate, info.channels) == ("It's $5, Mr. Lee!", 16_000, 1)
+    assert row["text"] == f"<|0.00|> It's $5, Mr. Lee!<|{info.frames // 320 / 50:.2f}|>"
+    assert (info.samplerate, info.channels) == (16_000, 1)
     assert info.duration < soundfile.info(SPEECH).duration
 
 
