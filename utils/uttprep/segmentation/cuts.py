@@ -12,8 +12,8 @@ PADDING = 0.3
 _ROUNDING_MARGIN = 0.001
 _TOO_SHORT_COST = 8.0
 _TOO_LONG_COST = 1e6
-_DOUBTFUL_COST_PER_SECOND = 1.0
-_MIN_DOUBTFUL_SECONDS = 3.0
+_FLAGGED_COST_PER_SECOND = 1.0
+_MIN_FLAGGED_SECONDS = 3.0
 
 
 class DurationLimits(NamedTuple):
@@ -27,8 +27,8 @@ class Cut(NamedTuple):
     end: float
     start: float
     cost: float = 0.0
-    follows_doubtful_word: bool = False
-    """The segment that has such a word will be flagged, so it is kept short."""
+    follows_low_confidence: bool = False
+    """Whether the preceding word will flag its segment, which is therefore kept short."""
 
 
 def select_cuts(candidates: Sequence[Cut], limits: DurationLimits) -> list[int]:
@@ -39,17 +39,17 @@ def select_cuts(candidates: Sequence[Cut], limits: DurationLimits) -> list[int]:
     totals, parents = [0.0], [0]
     for index, (end, _, cost, _) in enumerate(candidates[1:], 1):
         best_total, best_parent = totals[-1] + _TOO_LONG_COST, index - 1
-        is_doubtful = False
+        has_low_confidence = False
         for parent in range(index - 1, -1, -1):
             if (duration := end - candidates[parent].start) > limits.maximum - _ROUNDING_MARGIN:
                 break
             # The quadratic term breaks ties in favour of segments of equal duration.
             total = totals[parent] + 0.1 * (duration / limits.maximum) ** 2
-            is_doubtful = is_doubtful or candidates[parent + 1].follows_doubtful_word
+            has_low_confidence = has_low_confidence or candidates[parent + 1].follows_low_confidence
             minimum = limits.minimum
-            if is_doubtful:
-                minimum = min(minimum, _MIN_DOUBTFUL_SECONDS)
-                total += _DOUBTFUL_COST_PER_SECOND * max(duration, _MIN_DOUBTFUL_SECONDS)
+            if has_low_confidence:
+                minimum = min(minimum, _MIN_FLAGGED_SECONDS)
+                total += _FLAGGED_COST_PER_SECOND * max(duration, _MIN_FLAGGED_SECONDS)
             if duration < minimum:
                 total += _TOO_SHORT_COST * (2 - duration / minimum)
             if total < best_total:

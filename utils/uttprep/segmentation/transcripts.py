@@ -114,7 +114,7 @@ def cut_between_words(
         candidates = [
             Cut(start, start),
             *candidates,
-            Cut(end, end, 0, _is_doubtful(words[stop - 1])),
+            Cut(end, end, 0, _is_low_confidence(words[stop - 1])),
         ]
         pieces += [
             Piece(candidates[left].start, candidates[right].end, slice(first + left, first + right))
@@ -137,7 +137,7 @@ def split_phrases(
     return phrases
 
 
-def _is_doubtful(word: CtmWord) -> bool:
+def _is_low_confidence(word: CtmWord) -> bool:
     return word.confidence is not None and word.confidence < DOUBTFUL_CONFIDENCE
 
 
@@ -157,4 +157,4 @@ def _create_cut(left: CtmWord, right: CtmWord, boundaries: Sequence[TokenBoundar
     certainty = min(boundary.certainty for boundary in boundaries)
     cost += 0 if ends_sentence and certainty else _CERTAINTY_COSTS[certainty]
     padding = min(PADDING, (right.start - left.end) / 2)
-    return Cut(left.end + padding, right.start - padding, cost, _is_doubtful(left))
+    return Cut(left.end + padding, right.start - padding, cost, _is_low_confidence(left))
