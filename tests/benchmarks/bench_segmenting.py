@@ -45,13 +45,17 @@ def score_spans(spans, words, times):
     """The ratio of `words` that (start, end, words) `spans` keep, and of those in their span."""
     kept = [(word, start, end) for start, end, each in sorted(spans) for word in each]
     matcher = SequenceMatcher(None, words, [word for word, *_ in kept], autojunk=False)
-    is_inside = [
-        kept[other + step][1] <= times[first + step].mean() <= kept[other + step][2]
+    pairs = [
+        (times[first + step], kept[other + step][1:])
         for first, other, size in matcher.get_matching_blocks()
         for step in range(size)
     ]
+    # A word of an utterance that is too short for its text has no reference time.
+    untimed_count = sum(start == end for (start, end), _ in pairs)
+    inside_count = sum(low <= (a + b) / 2 <= high for (a, b), (low, high) in pairs if a < b)
     return (
-        f"{len(is_inside) / len(words):.2%} of words kept, {sum(is_inside) / len(kept):.2%} inside"
+        f"{len(pairs) / len(words):.2%} of words kept, {untimed_count} without a reference time; "
+        f"of the others, {inside_count / (len(kept) - untimed_count):.2%} inside"
     )
 
 
