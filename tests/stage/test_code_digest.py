@@ -1,6 +1,8 @@
+import runpy
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -41,3 +43,11 @@ def test_stage_on_stdin_runs_and_is_rebuilt_when_it_changes(tmp_path):
         script = STDIN_STAGE % text
         subprocess.run([sys.executable, "-"], input=script, text=True, cwd=tmp_path, check=True)
         assert load_table(tmp_path / "dst/text") == {"a": text}
+
+
+def test_digest_covers_the_script_of_a_partial_function(tmp_path):
+    digests = set()
+    for text in "one", "two":
+        (script := tmp_path / "stage.py").write_text(f"def build(a, output): return {text!r}\n")
+        digests.add(code_digest.hash_code(partial(runpy.run_path(str(script))["build"], 1)))
+    assert len(digests) == 2

@@ -21,7 +21,8 @@ _LIBRARIES = (
 def hash_code(callback: object = None) -> str:
     """Covers the package, its libraries' versions, and the file that defines `callback`."""
     content = b""
-    if code := getattr(callback, "__code__", None):
+    function = getattr(callback, "func", callback)  # That of a functools.partial.
+    if code := getattr(function, "__code__", None):
         path = Path(code.co_filename)  # A script on stdin has no file.
         content = path.read_bytes() if path.is_file() else marshal.dumps(code)
     return hashlib.sha256(_hash_package(PACKAGE_DIRECTORY) + content).hexdigest()
