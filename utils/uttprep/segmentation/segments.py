@@ -22,7 +22,7 @@ from uttprep.segmentation.transcripts import (
     mark_doubtful_skips,
     split_phrases,
 )
-from uttprep.vad.scp import Interval, load_intervals
+from uttprep.vad.scp import Interval, load_intervals, merge_intervals
 
 _TEXT_TABLES = [name for name, spec in TABLES.items() if spec.on_segment == "transcript"]
 _MATCHED_TABLES = [name for name, spec in TABLES.items() if spec.on_segment == "match"]
@@ -169,16 +169,6 @@ class Segmenter:
             raise DataError(f"{self._source.path / name}: {key}: {error}") from None
         offset = self._source.segments[key].start
         return merge_intervals([(offset + start, offset + end) for start, end in intervals])
-
-
-def merge_intervals(intervals: Sequence[Interval]) -> list[Interval]:
-    merged: list[Interval] = []
-    for start, end in sorted(intervals):
-        if merged and start <= merged[-1][1] + 1e-6:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged
 
 
 def _list_exclusions(

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from uttprep.audio.samples import Samples
 from uttprep.errors import DataError
 from uttprep.trimming.time_map import OVERSHOOT_SECONDS, FrameRange
+from uttprep.vad.scp import merge_intervals
 
 # vad.scp has four decimals, and its last END is rounded down so that ESPnet stays within the audio.
 _END_PRECISION_SECONDS = 1e-4
@@ -58,10 +59,4 @@ def convert_intervals(
         reaches_end = start < end and frames - end * rate < _END_PRECISION_SECONDS * rate + 1
         stop = frames if reaches_end else min(round(end * rate), frames)
         covered.append((round(start * rate), stop))
-    ranges: list[FrameRange] = []
-    for first, stop in sorted(covered):
-        if ranges and first <= ranges[-1][1]:
-            ranges[-1] = (ranges[-1][0], max(stop, ranges[-1][1]))
-        elif first < stop:
-            ranges.append((first, stop))
-    return ranges
+    return merge_intervals((first, stop) for first, stop in covered if first < stop)

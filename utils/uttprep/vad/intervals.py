@@ -1,12 +1,10 @@
 """Converts frame decisions to speech intervals."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 
 from uttprep.vad.kaldi import find_true_runs
-from uttprep.vad.scp import Interval
+from uttprep.vad.scp import Interval, merge_intervals
 from uttprep.vad.settings import DetectorSettings
 from uttprep.vad.silero import Span
 
@@ -27,7 +25,7 @@ def bridge_spans(
     """Merge spans across gaps under min_silence, then remove those under min_speech."""
     # An utterance that is shorter than min_speech can still be entirely speech.
     min_length = min(settings.min_speech, duration) * rate
-    groups = _merge_spans(spans, max(settings.min_silence * rate, 1))
+    groups = merge_intervals(spans, max(settings.min_silence * rate, 1))
     return [(start, stop) for start, stop in groups if stop - start >= min_length]
 
 
@@ -47,15 +45,5 @@ def pad_spans(
     padded = ((start - before, stop + after) for start, stop in spans)
     return [
         (max(start, 0) / rate, min(stop / rate, duration))
-        for start, stop in _merge_spans(padded, 1)
+        for start, stop in merge_intervals(padded)
     ]
-
-
-def _merge_spans(spans: Iterable[Span], min_gap: float) -> list[Span]:
-    merged: list[Span] = []
-    for start, stop in spans:
-        if merged and start - merged[-1][1] < min_gap:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], stop))
-        else:
-            merged.append((start, stop))
-    return merged

@@ -130,6 +130,19 @@ def format_intervals(intervals: Iterable[Interval]) -> str:
     return " ".join(f"{start:z.4f}:{end:z.4f}" for start, end in intervals)
 
 
+def merge_intervals[Time: (int, float)](
+    intervals: Iterable[tuple[Time, Time]], min_gap: float = 1e-6
+) -> list[tuple[Time, Time]]:
+    """Sort intervals of seconds or samples, and join those that are less than `min_gap` apart."""
+    merged: list[tuple[Time, Time]] = []
+    for start, end in sorted(intervals):
+        if merged and start - merged[-1][1] < min_gap:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
 def load_intervals(value: str, rate: int) -> list[Interval]:
     """Return the intervals of a vad.scp value: either START:END pairs or an ark pointer."""
     if _NUMERIC_FIELD.match(value) or (entry := parse_scp_entry(value)).offset is None:

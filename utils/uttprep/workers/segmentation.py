@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from uttprep.jobs.task import Job, Result
 from uttprep.segmentation.cuts import DurationLimits
-from uttprep.segmentation.segments import merge_intervals
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
-from uttprep.vad.scp import Interval, format_intervals, load_intervals
+from uttprep.vad.scp import Interval, format_intervals, load_intervals, merge_intervals
 
 if TYPE_CHECKING:
     from uttprep.audio.samples import Audio
