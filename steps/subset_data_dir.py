@@ -53,10 +53,8 @@ class SubsetOptions(StageOptions):
     seed: Annotated[int, "for --speakers"] = 0
 
     def check_conflicts(self) -> None:
-        if (
-            len(methods := [format_option_name(name) for name in _METHODS if getattr(self, name)])
-            > 1
-        ):
+        methods = [format_option_name(name) for name in _METHODS if getattr(self, name)]
+        if len(methods) > 1:
             raise UsageError(f"{' and '.join(methods)} are mutually exclusive.")
         if bool(self.utterance_count) == bool(self.utt_list or self.spk_list):
             raise UsageError("give SRC N DST, or else SRC DST with --utt-list or --spk-list.")

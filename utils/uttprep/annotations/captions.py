@@ -123,12 +123,12 @@ def _count_repeated_words(previous: Cue, cue: Cue) -> int:
 def _remove_rolled_lines(cues: list[Cue]) -> list[Cue]:
     """Rolling captions, such as YouTube's, repeat the previous line above each new one."""
     counts = [0, *(_count_repeated_words(*pair) for pair in pairwise(cues))][: len(cues)]
-    repeats = [cue for cue, count in zip(cues, counts, strict=True) if count]
+    repeats = [(cue, count) for cue, count in zip(cues, counts, strict=True) if count]
     # A speaker may repeat a whole cue. Only rolling adds to one, or shows it for an instant.
     evidence = sum(
-        2 if cue.end - cue.start < _MAX_GAP else min(count, 2) * (count < len(cue.text.split()))
-        for cue, count in zip(cues, counts, strict=True)
-        if count
+        2 if is_instant else min(count, 2)
+        for cue, count in repeats
+        if (is_instant := cue.end - cue.start < _MAX_GAP) or count < len(cue.text.split())
     )
     if evidence < 2 or 4 * len(repeats) < len(cues):
         return cues

@@ -131,10 +131,8 @@ def _count_regular_samples(container: InputContainer, stream: av.AudioStream) ->
     position, end, max_jitter = None, 0, MIN_OVERLAP_SECONDS / 2 * rate
     for packet in _demux_packets(container, stream):
         if packet.size and packet.pts is not None:
-            start, duration = (
-                packet.pts * samples_per_tick,
-                (packet.duration or 0) * samples_per_tick,
-            )
+            start = packet.pts * samples_per_tick
+            duration = (packet.duration or 0) * samples_per_tick
             length = round(duration) if is_opus else frame_size
             position = round(start) if position is None else position
             if not length or abs(start - position) > max_jitter:
@@ -143,9 +141,8 @@ def _count_regular_samples(container: InputContainer, stream: av.AudioStream) ->
                 is_exact = samples_per_tick == 1 and duration
                 end = position + (min(round(duration), length) if is_exact else length)
             position += length
-    origin = (stream.start_time or 0) * samples_per_tick - _get_start_offset(
-        container, stream
-    ) * rate
+    start_offset = _get_start_offset(container, stream) * rate
+    origin = (stream.start_time or 0) * samples_per_tick - start_offset
     return max(0, end - round(origin)) or None
 
 

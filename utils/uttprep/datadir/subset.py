@@ -183,11 +183,8 @@ def _check_conflicts(source: DataDir, name: str, table: IndexedTable) -> None:
 
 def read_consistent_table(source: DataDir, name: str, scope: Scope) -> IndexedTable:
     """Raises DataError for conflicting values, and warns about missing and unknown ids."""
-    table, path, remedy = (
-        source.read_indexed_table(name, scope),
-        source.path / name,
-        "run uttprep validate_data_dir",
-    )
+    table = source.read_indexed_table(name, scope)
+    path, remedy = source.path / name, "run uttprep validate_data_dir"
     _check_conflicts(source, name, table)
     if table.missing_indices and not get_spec(name).is_sparse:
         count = format_count(len(table.missing_indices), "id")

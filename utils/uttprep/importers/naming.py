@@ -52,11 +52,8 @@ def assign_ids(corpus: Corpus, recordings: RecordingIds) -> Iterator[tuple[str, 
     speakers = [u.speaker or recordings.get((u.audio, u.recording), "") for u in utterances]
     if corpus.names_are_ids and (order := _sort_valid_ids(corpus, speakers)):
         for index in order:
-            yield (
-                utterances[index].name,
-                speakers[index] or utterances[index].name,
-                utterances[index],
-            )
+            name = utterances[index].name
+            yield name, speakers[index] or name, utterances[index]
         return
     anonymous = [u for u, speaker in zip(utterances, speakers, strict=True) if not speaker]
     own_ids = deduplicate_group(anonymous, list(map(get_name, anonymous)))

@@ -19,10 +19,8 @@ def update_durations(directory: Path, edited_names: Iterable[str]) -> None:
         return
     from uttprep.audio.reader import open_audio
 
-    durations, sample_counts = (
-        dict(data.read_table("utt2dur")),
-        dict(data.read_table("utt2num_samples")),
-    )
+    durations = dict(data.read_table("utt2dur"))
+    sample_counts = dict(data.read_table("utt2num_samples"))
     changed = []
     for key, entry in stream_rows(data.get_path("wav.scp")):
         if entry in paths:

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import struct
 from collections.abc import Iterable
 from typing import BinaryIO
 
@@ -41,11 +40,8 @@ def intervals_to_frames(
     step = get_frame_sizes(rate)[1] / rate
     voiced = np.zeros(count_frames(samples, rate), np.float32)
     for start, end in intervals:
-        voiced[
-            int((start + _ROUNDING_TOLERANCE) / step) : math.ceil(
-                (end - _ROUNDING_TOLERANCE) / step
-            )
-        ] = 1
+        first = int((start + _ROUNDING_TOLERANCE) / step)
+        voiced[first : math.ceil((end - _ROUNDING_TOLERANCE) / step)] = 1
     return voiced
 
 
@@ -90,10 +86,8 @@ def _read_vector(ark: str, offset: int) -> NDArray[np.float32] | None:
         file.seek(offset)
         header = file.read(10)
         if width := {b"\0BFV \4": 4, b"\0BDV \4": 8}.get(header[:6]):
-            if (
-                len(header) < 10
-                or 10 + width * struct.unpack("<I", header[6:])[0] > remaining_bytes
-            ):
+            # This rejects a truncated header too.
+            if 10 + width * int.from_bytes(header[6:], "little") > remaining_bytes:
                 return None
             file.seek(offset)
             return np.asarray(read_matrix_or_vector(file))

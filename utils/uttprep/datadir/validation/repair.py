@@ -98,12 +98,8 @@ class Repair:
         names -= plan.tables.keys()
         if not (plan.dropped or any(name == "text" for name, _ in plan.repair_counts)):
             names -= set(WORD_COUNT_FILENAMES)
-        if (
-            new_ids
-            or plan.dropped
-            or plan.repair_counts
-            or any(self._writer.excluded_keys.values())
-        ):
+        has_excluded_keys = any(self._writer.excluded_keys.values())
+        if new_ids or plan.dropped or plan.repair_counts or has_excluded_keys:
             self._writer.write_other_files(names)
         for path in sorted(directory.iterdir()):
             if data.has_file(path.name) and filecmp.cmp(data.path / path.name, path, shallow=False):

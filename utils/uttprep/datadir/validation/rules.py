@@ -6,6 +6,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from io import BytesIO
 from typing import NamedTuple
 
@@ -47,12 +48,9 @@ def describe_character(character: str) -> str:
 
 
 def check_id(key: str) -> Violation | None:
-    match = _UNPRINTABLE.search(key) or _IRREGULAR_SPACE.search(key)
-    return (
-        Violation("an id with an invisible character", describe_character(match[0]))
-        if match
-        else None
-    )
+    if match := _UNPRINTABLE.search(key) or _IRREGULAR_SPACE.search(key):
+        return Violation("an id with an invisible character", describe_character(match[0]))
+    return None
 
 
 def check_line(name: str, key: str, value: str) -> Violation | None:
@@ -145,13 +143,10 @@ def _build_number_rule(
     expected: str, low: float, high: float = math.inf, *, is_integer: bool = False
 ) -> TableRule:
     def check_value(value: str) -> Violation | None:
-        try:
-            if low < (number := parse_number(value)) < high and (
-                not is_integer or number.is_integer()
-            ):
+        with suppress(ValueError):
+            number = parse_number(value)
+            if low < number < high and (not is_integer or number.is_integer()):
                 return None
-        except ValueError:
-            pass
         return Violation(f"not {expected}")
 
     def is_valid_block(block: bytes) -> bool:

@@ -116,7 +116,7 @@ def _get_participant(tier: ElanTier) -> str:
 
 def _has_name_word(tier: ElanTier, pattern: re.Pattern[str], *, in_type: bool = True) -> bool:
     name = tier.name.replace(tier.participant, " ") if tier.participant else tier.name
-    name = name.partition("@")[0] + f" {tier.type_name}" * in_type
+    name = name.partition("@")[0] + (f" {tier.type_name}" if in_type else "")
     words = re.findall(r"[^\W\d_]+", normalize_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
     return any(map(pattern.fullmatch, words))
 
@@ -166,9 +166,8 @@ def _find_candidates(
         elif _has_name_word(tier, _TRANSCRIPT_WORD, in_type=False):
             yield tier
         else:
-            yield from [t for t in named if 2 * _count_characters(t) > _count_characters(tier)] or [
-                tier
-            ]
+            complete = [t for t in named if 2 * _count_characters(t) > _count_characters(tier)]
+            yield from complete or [tier]
 
 
 def _select_transcript_tiers(tiers: Sequence[ElanTier], options: ImportOptions) -> list[ElanTier]:

@@ -244,12 +244,8 @@ def _read_pair(
     has_several_tiers = len({passage.tier for passage in passages if not passage.drop_reason}) > 1
     for passage in passages:
         text, span, tier, speaker, channel, language, gender, drop_reason = passage
-        if (
-            options.channel_from == "tier"
-            and has_several_tiers
-            and channel is None
-            and not drop_reason
-        ):
+        lacks_channel = has_several_tiers and channel is None and not drop_reason
+        if options.channel_from == "tier" and lacks_channel:
             raise DataError(f"{file} has no order of tiers, so --channel-from tier cannot apply")
         if options.speaker_from == "tier" and tier:
             speaker = tier

@@ -35,6 +35,9 @@ class _Recording(NamedTuple):
     duration: float
     sources: list[_Source]
 
+    def get_source_name(self, source: _Source) -> str:
+        return self.id if len(self.sources) == 1 else f"{self.id}-{source.channels[0]}"
+
 
 def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | None:
     manifests = _classify_manifests(source.root, source.files, options.encoding)
@@ -77,7 +80,7 @@ def _classify_manifests(root: str, files: Sequence[str], encoding: str) -> dict[
             # An ordinary table may have the keys of a supervision, along with an audio path.
             if not keys & {"audio_filepath", "audio", "path", "wav", "file", "file_name"}:
                 manifests.setdefault(next(kinds), []).append(file)
-    return {kind: files for kind, files in manifests.items() if files}
+    return manifests
 
 
 def _find_counterpart(source: CorpusSource, encoding: str) -> dict[str, list[str]]:
@@ -170,7 +173,7 @@ class _ManifestReader:
                 )
                 continue
             for source in (recording := recordings[id_]).sources:
-                name = id_ if len(recording.sources) == 1 else f"{id_}-{source.channels[0]}"
+                name = recording.get_source_name(source)
                 whole = {"id": name, "start": 0, "duration": recording.duration}
                 self._add_supervision(
                     whole | {"channel": source.channels}, recording, 0.0, location
@@ -201,9 +204,7 @@ class _ManifestReader:
         self._is_multichannel |= channel is not None and len(source.channels) > 1
         if max(start, abs(end - recording.duration)) > _WHOLE_RECORDING_TOLERANCE_SECONDS:
             self._is_segmented = True
-        name = (
-            recording.id if len(recording.sources) == 1 else f"{recording.id}-{source.channels[0]}"
-        )
+        name = recording.get_source_name(source)
         text = None if value.get("text") is None else str(value["text"])
         speaker, language, gender = (
             str(value.get(k) or "") for k in ("speaker", "language", "gender")

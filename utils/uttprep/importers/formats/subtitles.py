@@ -9,6 +9,7 @@ from uttprep.errors import DataError
 from uttprep.importers.corpus import Passage
 from uttprep.importers.cues import convert_cues
 from uttprep.importers.options import ImportOptions
+from uttprep.importers.pairing import SUBTITLE_EXTENSIONS
 from uttprep.importers.registry import TranscriptFormat
 from uttprep.importers.tiers import select_tiers
 from uttprep.importers.transcripts import read_corpus_text
@@ -65,6 +66,4 @@ def _check_single_language(styles: dict[str, list[Cue]]) -> None:
             )
 
 
-FORMAT = TranscriptFormat(
-    (".srt", ".vtt", ".ass", ".ssa"), read_passages, has_approximate_times=True
-)
+FORMAT = TranscriptFormat(SUBTITLE_EXTENSIONS, read_passages, has_approximate_times=True)

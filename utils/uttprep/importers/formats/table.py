@@ -77,8 +77,8 @@ def _find_candidate_tables(source: CorpusSource) -> tuple[list[str], bool]:
     """The files that may list transcripts, and whether any audio has its own transcript file."""
     audio = source.find_files(AUDIO_EXTENSIONS)
     transcripts, extensions = find_transcripts(source.root, source.files, audio)
-    tables = source.find_files(get_extensions(TableFormat)) + ["text"] * ("text" in source.files)
-    tables = sorted(set(tables) - set(transcripts))
+    tables = source.find_files(get_extensions(TableFormat))
+    tables = sorted(({"text"}.intersection(source.files) | set(tables)) - set(transcripts))
     if not source.find_files(("/wav.scp",)):
         tables += source.find_files(("/text",))
     if not tables and len(transcripts) > _MAX_TEXT_TABLES and 2 * len(transcripts) > len(audio):

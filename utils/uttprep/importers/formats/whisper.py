@@ -72,10 +72,8 @@ def is_whisper_output(path: str) -> bool:
 
 
 def _is_header(line: str) -> bool:
-    names, required = (
-        {name.strip('" ') for name in re.split(r"[\t,;|]", line)},
-        {"start", "end", "text"},
-    )
+    names = {name.strip('" ') for name in re.split(r"[\t,;|]", line)}
+    required = {"start", "end", "text"}
     return required <= names and not any(get_role(n, {}) for n in names - required - {"speaker"})
 
 

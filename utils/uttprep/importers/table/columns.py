@@ -130,9 +130,8 @@ def find_columns(table: Table, overrides: Mapping[str, str]) -> dict[str, int]:
         if role in columns or role in overrides:
             continue
         candidates = _find_known_columns(table.names, available, role)
-        if (
-            role == "end" and "start" in columns
-        ):  # Pair start with stop, and begin_time with end_time.
+        # Pair start with stop, and begin_time with end_time.
+        if role == "end" and "start" in columns:
             candidates = [n for n in candidates if n == columns["start"] + 1] or candidates
         if candidates:
             columns[role] = _select_column(table, role, candidates)

@@ -73,7 +73,9 @@ class AudioLocator:
         if file and os.path.isfile(self._prefix + file):
             return self._prefix + file
         directory = "" if cell[0] == "/" else f" in {self._base}"
-        remedy = ". If the audio is elsewhere, give --audio-dir" * self._searches_recursively
+        remedy = (
+            ". If the audio is elsewhere, give --audio-dir" if self._searches_recursively else ""
+        )
         raise DataError(f"there is no audio file {cell[:300]!r}{directory}{remedy}")
 
     def _find_relocated(self, cell: str) -> str | None:

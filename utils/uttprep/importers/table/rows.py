@@ -95,8 +95,8 @@ class TableImporter:
         def finish_corpus() -> Corpus:
             roles = ", ".join(f"{role} from {names[index]!r}" for role, index in columns.items())
             ignored = ", ".join(filter(None, map(names.__getitem__, unused)))
-            notes = [f"ignored columns: {ignored}"] * bool(ignored) + spans.notes
-            log.info("; ".join([f"read {roles}", *notes]))
+            notes = [f"ignored columns: {ignored}"] if ignored else []
+            log.info("; ".join([f"read {roles}", *notes, *spans.notes]))
             if "duration" in columns and not spans.has_times:
                 spans.apply_durations(
                     corpus.utterances, names[columns["audio"]] == "audio_filepath"
@@ -192,4 +192,4 @@ def _unify_labels(utterances: list[Utterance], role: str) -> None:
                     (*utterance[:field], new, *utterance[field + 1 :])
                 )
         examples = [f"{label!r} as {new!r}" for label, new in changes.items()][:5]
-        log.info(f"read the {role} {', '.join(examples)}{', ...' * (len(changes) > 5)}")
+        log.info(f"read the {role} {', '.join(examples)}{', ...' if len(changes) > 5 else ''}")

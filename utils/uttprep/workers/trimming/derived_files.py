@@ -39,13 +39,11 @@ def update_derived_files(source: DataDir, output: StageOutput, settings: TrimSet
     splits_recordings = source.has_file("segments") and not settings.writes_segments
     moves_recordings = splits_recordings or (is_trimmed and writes_audio)
     channels = {} if writes_audio or source.has_file(CHANNELS_FILENAME) else source.channels
-    for name, rows in (
-        (
-            CTM_NAMES_FILENAME,
-            {key: " ".join(pair) for key, pair in derive_ctm_names(source).items()},
-        ),
-        (CHANNELS_FILENAME, {key: str(index) for key, index in channels.items()}),
-    ):
+    tables = {
+        CTM_NAMES_FILENAME: {key: " ".join(pair) for key, pair in derive_ctm_names(source).items()},
+        CHANNELS_FILENAME: {key: str(index) for key, index in channels.items()},
+    }
+    for name, rows in tables.items():
         if rows:
             output.write_table(
                 name, {key: rows[key] for key in rows.keys() - output.dropped.keys()}
