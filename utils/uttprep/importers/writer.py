@@ -23,7 +23,6 @@ from uttprep.importers.files import CorpusSource
 from uttprep.importers.naming import assign_ids, assign_recording_ids, assign_skipped_ids
 from uttprep.importers.options import CorpusOptions, ImportOptions
 from uttprep.importers.probe import is_plain_path
-from uttprep.importers.registry import plan_any_format
 from uttprep.importers.transcripts import normalize_whitespace
 from uttprep.options import PathArgument
 from uttprep.stage.output import StageOutput
@@ -42,31 +41,19 @@ _GENDERS = {
 
 def import_format(
     command: str,
-    src: PathArgument,
+    src: PathArgument | CorpusSource,
     dst: PathArgument,
     format_options: CorpusOptions,
     plan_import: Callable[[CorpusSource, ImportOptions], ImportPlan | None],
-    expected: str,
+    expected: str = "a corpus",
 ) -> DataDir:
-    """Import a corpus of one format. `expected` describes a valid SRC."""
-    options = ImportOptions(**asdict(format_options))
-    if not (plan := plan_import(source := CorpusSource(src), options)):
-        raise DataError(f"SRC {src} has the wrong format: expected {expected}.")
-    return run_import(command, source, dst, plan, options)
-
-
-def run_import(
-    command: str,
-    source: CorpusSource,
-    dst: PathArgument,
-    plan: ImportPlan | None,
-    options: ImportOptions,
-) -> DataDir:
-    """Write `dst` from `plan`, unless it is up to date. Without `plan`, detect the format."""
-    destination = Path(dst).resolve()
+    """Write `dst`, unless it is up to date. `expected` describes a valid SRC."""
+    source = src if isinstance(src, CorpusSource) else CorpusSource(src)
+    options, destination = ImportOptions(**asdict(format_options)), Path(dst).resolve()
     if Path(source.path).resolve().is_relative_to(destination):
         raise UsageError(f"DST {dst} would replace SRC {source.path}. Choose another DST.")
-    plan = plan or plan_any_format(source, options)
+    if not (plan := plan_import(source, options)):
+        raise DataError(f"SRC {source.path} has the wrong format: expected {expected}.")
     watch = list(plan.watched_files)
     if plan.set_audio_directory or not all(map(is_plain_path, watch)):
         watch.append(str(destination))  # wav.scp has paths inside DST, so a moved DST is stale.
