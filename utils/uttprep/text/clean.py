@@ -43,6 +43,19 @@ _CHARACTER_REFERENCE = re.compile("&(?:[A-Za-z]{2,8}|#[0-9]{2,6}|#[xX][0-9A-Fa-f
 _WIDE_GROUPING = re.compile("，(?<=[０-９]，)(?=[０-９]{3}(?![０-９]))")
 _REPEATED_JOINER = re.compile(f"([{JOINERS}])[{JOINERS}]+")
 
+# Sequences that render like a letter of their script, and are never its correct spelling.
+_MISTYPED_LETTERS = [
+    ("(?<=[\u0621-\u063f\u0641-\u06d3])\u0640++(?=[\u0621-\u06d3])", ""),  # tatweel
+    ("เเ", "แ"),
+    ("ເເ", "ແ"),
+    ("\u0e4d([\u0e48-\u0e4b]?)\u0e32|\u0e33([\u0e48-\u0e4b])", "\\1\\2\u0e33"),  # Thai น้ำ
+    ("\u0ecd([\u0ec8-\u0ecb]?)\u0eb2|\u0eb3([\u0ec8-\u0ecb])", "\\1\\2\u0eb3"),  # Lao ນ້ຳ
+    ("(?<=[ァ-ヲヴ])[―—─](?![―—─])", "ー"),
+    # The Burmese zero for the letter wa: before a vowel sign, or beside a letter and no digit.
+    (r"(?<!\d)(?<!\d[.,:])၀(?:(?=[က-ဿ])|(?<=[က-ဿ]၀)(?![.,:]?\d))", "ဝ"),
+]
+_find_mistyped_letter = re.compile("[\u0640\u0e32\u0e33\u0eb2\u0eb3เເ―—─၀]").search
+
 
 def clean_text(text: str) -> str:
     """Normalise `text`. Tabs and line feeds are kept, so a whole file can be passed at once."""
@@ -52,6 +65,9 @@ def clean_text(text: str) -> str:
     if _NEEDS_REPLACEMENT.search(text):
         text = _REPEATED_JOINER.sub(r"\1", _WIDE_GROUPING.sub(",", text))
         text = _NEEDS_REPLACEMENT.sub(_replace_character, text)
+    if _find_mistyped_letter(text):
+        for pattern, replacement in _MISTYPED_LETTERS:
+            text = re.sub(pattern, replacement, text)
     return normalize_nfc(text)
 
 

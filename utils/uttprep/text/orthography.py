@@ -8,6 +8,7 @@ from uttprep.text.clean import decode_references
 from uttprep.text.language import Language
 from uttprep.text.placeholders import RESERVED
 from uttprep.text.scripts import PRIVATE_USE, is_mark, is_word_character
+from uttprep.text.spoken.numerals import has_numerals
 
 # Read aloud in every language, so they stay if the verbalizer has no word for them.
 _UNIT_SIGNS = "%‰‱٪؉؊°−"
@@ -66,6 +67,11 @@ class Orthography:
     def keeps_symbol(self, char: str) -> bool:
         """Whether `char` stays, wherever it is, if the verbalizer had no word for it."""
         return _is_unit_sign(char) if self.has_rule_file else is_spoken_symbol(char)
+
+    def has_unverbalized_character(self, token: str) -> bool:
+        """With a rule file, the only digits that stay are tone numbers, which spell a word."""
+        has_digit = not self.has_rule_file and has_numerals(token)
+        return has_digit or any(self.keeps_symbol(c) and c not in self.inner for c in token)
 
     def is_attached(self, char: str) -> bool:
         """Whether `char` stays at the edge of a word, as well as inside it."""

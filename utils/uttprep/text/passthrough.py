@@ -17,6 +17,9 @@ class PassthroughTokenizer(Tokenizer):
     def tokenize(self, line: str, *, faked: bool = False) -> list[str]:
         return _FORBIDDEN.sub(" ", line).split()
 
+    def is_unverbalized(self, token: str) -> bool:
+        return False
+
     def transcript(self, line: str) -> Transcript:
         return Transcript(self.tokenize(line), self.tokenize(line), False)
 

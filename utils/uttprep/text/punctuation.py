@@ -21,8 +21,8 @@ _LEADING_JOINER = re.compile(f"(?<![^ ])[{JOINERS}]")
 _DASH_OR_ELLIPSIS = re.compile(r"---*|\.\.\.*")
 _HYPHEN_BEFORE_QUOTE = re.compile(r"-(?=[\"«(\[]\w)")  # anti-"war" has no word fragment
 _QUOTE_BEFORE_PARTICLE = re.compile(r"['\"」』》〉](?<=\w.)(?=[가-힣])")  # Korean: '사과'를
-# Digits reach this pass only if the language has no number words; 3.5 must not become 3 5.
-_NUMBER_SEPARATOR = re.compile(r"[-.,:/–'٫٬](?=\d)(?:(?<=\d.)|(?<=[-.])(?<![^ (\[\"].))")
+# Digits reach this pass only if they have no certain reading; 3.5 must not become 3 5.
+_NUMBER_SEPARATOR = re.compile(r"[-.,:/–'٫٬،⁄](?=\d)(?:(?<=\d.)|(?<=[-.])(?<![^ (\[\"].))")
 
 
 def protect_number_separators(text: str) -> str:

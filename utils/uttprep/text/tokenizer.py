@@ -31,9 +31,9 @@ MAX_LINE_CHARACTERS = 2_000_000  # about 35 hours of speech
 
 _CORPUS_PARSERS = {"switchboard": parse_switchboard, "sphinx": parse_sphinx}
 # Passes 1 and 2 leave a plain line of these characters unchanged; a test checks it.
-_INERT_CHARACTERS = f" !\"$')*,-./:;=?¡«»¿–—…，。、،؟।{string.digits}{string.ascii_letters}"
+_INERT_CHARACTERS = f" !\"$')*,-./:;=?¡«»¿–…，。、،؟।{string.digits}{string.ascii_letters}"
 _INERT_LETTERS = (
-    "À-ıĴ-žА-я\u0451\u0621-\u064a\u0904-\u0939\u093e-\u094d\u0901\u0902"
+    "À-ıĴ-žА-я\u0451\u0621-\u063f\u0641-\u064a\u0904-\u0939\u093e-\u094d\u0901\u0902"
     "\u1ea0-\u1ef9\u3041-\u3096\u30a1-\u30fc\u4e00-\u9fff\uac00-\ud7a3"
 )
 
@@ -100,7 +100,7 @@ class Tokenizer:
             words.get("known", []), case_mapper.to_lower
         )
         apply_case = case_mapper.get_function(
-            case or ("upper" if lexicon.is_upper_case else "lower")
+            case or ("upper" if lexicon.is_upper_case else "lower"), lexicon.keys
         )
 
         entries = {} if replacements is None else read_replacements(replacements)
@@ -111,6 +111,10 @@ class Tokenizer:
             self.language, word_characters and clean_text(word_characters)
         )
         self._respellings: dict[str, str] = dict(words.get("respell", {}))
+        if "fa" in (self.language.code, self.language.macrolanguage):  # typed on an Arabic keyboard
+            pairs = zip("كيى", "کیی", strict=True)
+            spelling = "".join(lexicon)
+            self._respellings = {a: b for a, b in pairs if spelling.count(a) <= spelling.count(b)}
         is_known = self.language.data or self.lexicon or self.language.code in ("uk", "be")
         if is_known and not lexicon.has_letter_apostrophe:
             self._respellings["ʼ"] = "'"  # in an unknown orthography it is a letter
@@ -120,7 +124,7 @@ class Tokenizer:
         self._words = WordProtector(lexicon, entries, apply_case if case else None)
         self._find_active_character = re.compile(self._build_activity_pattern()).search
 
-        self._verbalizer = Verbalizer(self.language, entries)
+        self.verbalizer = Verbalizer(self.language, entries)
         self._has_late_tags = bool(entries or self._tags.initials)
 
         listed_marks = read_listed_marks(punctuation)
@@ -149,12 +153,28 @@ class Tokenizer:
         """The tokens in standard spelling, or as they were pronounced."""
         text = line.replace("’", "'")
         if self._find_active_character(text) or len(line) > MAX_LINE_CHARACTERS:
-            standard, pronounced, _ = self._parse_markup(line)
-            text = pronounced if faked else standard
-        text = self._verbalizer.verbalize(text)
+            text = self.parse_line(line, faked=faked)
+        return self.split_verbalized(line, self.verbalizer.verbalize(text))
+
+    def parse_line(self, line: str, *, faked: bool = False) -> str:
+        """The output of the passes before the verbalizer."""
+        standard, pronounced, _ = self._parse_markup(line)
+        return pronounced if faked else standard
+
+    def split_verbalized(self, line: str, text: str) -> list[str]:
+        """Run the passes after the verbalizer on `text`, which is its output for `line`."""
         if self._needs_finishing:
             text = self._finish_verbalization(line, text)
         return self._passes.process_text(text)
+
+    def is_unverbalized(self, token: str) -> bool:
+        """Whether `token` has a digit or a spoken symbol, and is not a tag or a known word."""
+        if token.isalpha() or not self._orthography.has_unverbalized_character(token):
+            return False
+        is_event = self._markup == "eot" and token in "@+§"
+        is_known = token in self._known_words and any(map(str.isalpha, token))
+        is_protected = self._tags.protect_tags(token, is_verbalized=True) != token
+        return not (is_event or is_known or is_protected)
 
     def transcript(self, line: str) -> Transcript:
         """Both spellings, and whether markup was left open."""
@@ -204,7 +224,7 @@ class Tokenizer:
         standard, pronounced, _ = self._parse_markup(line, record_pass)
         text = pronounced if faked else standard
         record_pass("markup", text)
-        text = self._finish_verbalization(line, self._verbalizer.verbalize(text))
+        text = self._finish_verbalization(line, self.verbalizer.verbalize(text))
         record_pass("speak", text)
         for name, output in self._passes.trace_passes(text):
             record_pass(name, output)
@@ -262,7 +282,7 @@ class Tokenizer:
     def _tokenize_texts(
         self, lines: list[str], texts: Iterable[str], counts: TokenCounts | None = None
     ) -> list[str]:
-        verbalized = self._verbalizer.verbalize_lines(list(texts))
+        verbalized = self.verbalizer.verbalize_lines(list(texts))
         if self._needs_finishing:
             verbalized = list(map(self._finish_verbalization, lines, verbalized))
         outputs = self._passes.process_lines(verbalized, counts)

@@ -12,6 +12,7 @@ from uttprep.text.spoken.patterns import COMBINING_MARK, build_trie_pattern
 # With each scale, these cover the plural categories, and so the inflected forms of its word.
 _SCALE_COUNTS = (1, 1.5, 2, 3, 5, 10, 11, 21, 100)
 _SCALES = (10**3, 10**6, 10**9, 10**12)
+_COMMON_UNITS = ("kilometer", "centimeter", "millimeter", "kilogram", "kilometer-per-hour")
 _PLURAL_CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 
 
@@ -41,10 +42,11 @@ def build_fallback_config(
     scale_words |= {word.removesuffix(".") for word in scale_words}
     scale_words -= {key.split()[0].removesuffix(".") + dot for key in scales for dot in ("", ".")}
     config = {
-        "decimal_marks": dict.fromkeys(mark + ".٫", point),
+        "decimal_marks": dict.fromkeys({"٫": "٫."}.get(mark, mark + "٫"), point),
         "group_marks": groups,
         "scale_words": f"(?:{build_trie_pattern(scale_words)})(?!{COMBINING_MARK})",
         "scales": scales,
+        "units": _build_unit_table(locale),
         "plurals": list(_PLURAL_CATEGORIES),
         "currencies": {s: f"{n} {s}" for s, n in currencies.items() if not (s[1:] or s.isalpha())},
         # ICU falls back to the default rule set if the locale lacks this one.
@@ -52,7 +54,19 @@ def build_fallback_config(
         # Without a word for it, the sign stays in the text.
         "say": {"minus": minus_one.removesuffix(one).strip() if minus_one.endswith(one) else "−"},
     }
+    if format_icu_message("{n,number,percent}", locale, 1).startswith("%"):
+        config["patterns"] = {"leading_percent": "% ?"}
     return merge_tables(config, corrections)
+
+
+def _build_unit_table(locale: str) -> dict[str, str]:
+    """Map the symbols of common units in the language's own script (`км`) to their nouns."""
+    table = {}
+    for unit in _COMMON_UNITS:
+        sample = format_icu_message(f"{{n,number,::unit/{unit} unit-width-short}}", locale, 5)
+        if match := re.fullmatch(r"\d\s([^\s\x00-\u036f]{2}(?:/\w+)?)", sample):
+            table[match[1]] = f"@{unit}"
+    return table
 
 
 def _build_scale_table(locale: str, long_words: set[str]) -> dict[str, str]:

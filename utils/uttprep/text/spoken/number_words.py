@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import date
 from functools import lru_cache
 from typing import Any
 
@@ -20,9 +21,9 @@ def _compile_message(pattern: str, locale: str) -> MessageFormat:
     return MessageFormat(pattern, locale)
 
 
-def format_icu_message(pattern: str, locale: str, number: float) -> str:
-    """Format the ICU message `pattern` with `number` as its argument `n`."""
-    return _compile_message(pattern, locale).format({"n": number}).translate(_INVISIBLE_CHARS)
+def format_icu_message(pattern: str, locale: str, value: float | date) -> str:
+    """Format the ICU message `pattern` with `value` as its argument `n`."""
+    return _compile_message(pattern, locale).format({"n": value}).translate(_INVISIBLE_CHARS)
 
 
 @lru_cache(maxsize=4096)

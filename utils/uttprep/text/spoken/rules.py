@@ -15,7 +15,7 @@ _NUMBER_BOUNDARY = r"(?!(?<=\d)[.,]?\d)"
 
 
 class RewriteRule:
-    """One entry of `signs`, `rules`, `fallback_rules` or `word_rules`: see docs/languages.md."""
+    """One entry of `signs`, `rules`, `fallback_rules` or `word_rules`: see docs/language-rules.md."""
 
     def __init__(self, entry: Mapping[str, Any], grammar: Grammar, ignore_case: bool) -> None:
         self.entry = entry
@@ -42,7 +42,9 @@ class RewriteRule:
             re.IGNORECASE if self._ignore_case else re.NOFLAG,
         )
 
-    def apply_to_match(self, match: re.Match[str], min_start: int) -> Substitution | None:
+    def apply_to_match(
+        self, match: re.Match[str], min_start: int, *, checks_context: bool = True
+    ) -> Substitution | None:
         """Verbalize `match` if its context matches. Text before `min_start` is already consumed."""
         text, (start, end) = match.string, match.span()
         prefix = None
@@ -50,9 +52,10 @@ class RewriteRule:
             if not (prefix := self._search_left("prefix", text, start, min_start)):
                 return None
             start = prefix.start()
-        if "before" in self.entry and not self._search_left("before", text, start):
-            return None
-        if "not_before" in self.entry and self._search_left("not_before", text, start):
+        if checks_context and (
+            ("before" in self.entry and not self._search_left("before", text, start))
+            or ("not_before" in self.entry and self._search_left("not_before", text, start))
+        ):
             return None
         fields = prefix.groupdict() | match.groupdict() if prefix else match.groupdict()
         if "rising" in self.entry:

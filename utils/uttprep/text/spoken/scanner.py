@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from itertools import accumulate, compress, count
 from typing import Any
@@ -43,13 +43,13 @@ _GROUPING_SPACE = re.compile(_NARROW_SPACE + "(?=[0-9]{3}(?![0-9]))")
 
 
 class LineScanner:
-    def __init__(self, locale: str, config: Mapping[str, Any], unspaced: bool) -> None:
+    def __init__(self, speller: NumberSpeller, config: Mapping[str, Any]) -> None:
         self._config = config
-        self._space = "" if unspaced else " "
-        self._grammar = Grammar(NumberSpeller(locale, config, self._space), config)
+        self._space = speller.space
+        self.grammar = Grammar(speller, config)
         self._abbreviations: dict[str, str] = config["abbreviations"]
         self._transliteration = str.maketrans(*config.get("characters", ("", "")))
-        self._postprocess = lru_cache(maxsize=4096)(self._apply_edits)
+        self.postprocess = lru_cache(maxsize=4096)(self._apply_edits)
         self._standalone_signs = [
             *(sign for sign in config["currencies"] if not (sign[1:] or sign.isalpha())),
             *"%‰",
@@ -59,20 +59,21 @@ class LineScanner:
         )
         self._numeral_or_symbol = re.compile(f"[0-9{NON_ASCII_NUMERALS}{initials}@]")
         self._find_symbol_trigger = re.compile(f"[{initials}]").search
-        self._word_rules = load_rules(config["word_rules"], self._grammar, ignore_case=False)
+        self._word_rules = load_rules(config["word_rules"], self.grammar, ignore_case=False)
         self._find_word_trigger = re.compile(self._build_word_trigger_pattern(), re.M).search
 
     def verbalize(self, text: str) -> str:
         if "@" in text or "www." in text:
             text = _ADDRESS.sub(self._verbalize_address, text)
         if self._numeral_or_symbol.search(text):
-            text = self._verbalize_numbers(text)
+            text = self.normalize_numbers(text)
+            text = self.apply_substitutions(text, self.find_numbers(text))
             if self._find_symbol_trigger(text):
                 text = self._symbol_pattern.sub(self._verbalize_symbol, text)
         padded = " " + text
         if self._find_word_trigger(padded):
-            padded = self._rewrite_matches(padded, self._find_word_trigger, self._match_word)
-            return padded.removeprefix(" ")
+            substitutions = _find_substitutions(padded, self._find_word_trigger, self.match_word)
+            return self.apply_substitutions(padded, substitutions).removeprefix(" ")
         return text
 
     def verbalize_lines(self, lines: list[str]) -> list[str]:
@@ -90,30 +91,40 @@ class LineScanner:
             output[index] = self.verbalize(lines[index])
         return output
 
-    def _verbalize_numbers(self, text: str) -> str:
+    def normalize_numbers(self, text: str) -> str:
         text = normalize_numerals(text)
         if _NARROW_SPACE in text:
             mark = self._config["group_marks"][:1] or " "
             text = _GROUPING_SPACE.sub(mark, text).replace(_NARROW_SPACE, " ")
-        return self._rewrite_matches(text, _find_digit, self._match_number)
+        return text
 
-    def _rewrite_matches(self, text: str, find_trigger: Finder, match_at: Matcher) -> str:
-        """Apply `match_at` at the last character of each trigger."""
+    def find_numbers(self, text: str) -> Iterator[Substitution]:
+        """The default reading of each number of `text`, which `normalize_numbers` returned."""
+        return _find_substitutions(text, _find_digit, self._match_number)
+
+    def find_other_readings(self, text: str) -> Iterator[Substitution]:
+        """The first number of `text` by each rule that matches it, whatever precedes it."""
+        if digit := _find_digit(text):
+            for rule in self._number_rules["rules"] + self._number_rules["fallback_rules"]:
+                match = rule.pattern.match(text, digit.start())
+                if match and (substitution := rule.apply_to_match(match, 0, checks_context=False)):
+                    yield substitution
+
+    def apply_substitutions(self, text: str, substitutions: Iterable[Substitution]) -> str:
         pieces: list[str] = []
-        consumed = index = 0
-        while trigger := find_trigger(text, index):
-            index = trigger.end()
-            if substitution := match_at(text, index - 1, consumed):
-                # A trailing hyphen would mark the preceding word as truncated.
-                before = text[consumed : substitution.start].removesuffix("-")
-                pieces += self._separate_left(before), self._postprocess(substitution.words)
-                index = consumed = substitution.end
-                if enclitic := self._match_enclitic(text, index):
-                    consumed = enclitic.end(enclitic.lastindex) if enclitic.lastindex else index
-                elif not text.startswith(("'", " "), index):
-                    pieces.append(self._space)
-                if text.startswith("-", consumed) and text[consumed + 1 : consumed + 2].isalpha():
-                    consumed += 1
+        consumed = 0
+        for start, end, words in substitutions:
+            # A trailing hyphen would mark the preceding word as truncated.
+            before = text[consumed:start].removesuffix("-")
+            pieces += self._separate_left(before), self.postprocess(words)
+            consumed = end
+            if enclitic := self._match_enclitic(text, end):
+                consumed = enclitic.end(enclitic.lastindex) if enclitic.lastindex else end
+            elif not text.startswith(("'", " "), end):
+                # In unspaced scripts only a single character may join the next word: 一个.
+                pieces.append(" " if words[1:] else self._space)
+            if text.startswith("-", consumed) and text[consumed + 1 : consumed + 2].isalpha():
+                consumed += 1
         return "".join(pieces) + text[consumed:]
 
     def _separate_left(self, before: str) -> str:
@@ -143,7 +154,7 @@ class LineScanner:
         return words.translate(self._transliteration)
 
     def _match_number(self, text: str, index: int, min_start: int) -> Substitution:
-        quantities, rules = self._grammar.quantities, self._number_rules
+        quantities, rules = self.grammar.quantities, self._number_rules
         has_sign = self._find_sign(text, max(min_start, index - _MAX_SIGN_CHARS), index)
         return (
             quantities.verbalize_prefixed_amount(text, index, min_start)
@@ -158,13 +169,13 @@ class LineScanner:
     @cached_property
     def _number_rules(self) -> dict[str, list[RewriteRule]]:
         list_names = "signs", "rules", "fallback_rules"
-        return {name: load_rules(self._config[name], self._grammar) for name in list_names}
+        return {name: load_rules(self._config[name], self.grammar) for name in list_names}
 
     @cached_property
     def _find_sign(self) -> Callable[[str, int, int], re.Match[str] | None]:
         """A single search for all sign prefixes, because most numbers have none."""
         prefixes = [rule.entry["prefix"] for rule in self._number_rules["signs"]]
-        return re.compile(rf"(?i:{self._grammar.build_alternation(prefixes)})\Z").search
+        return re.compile(rf"(?i:{self.grammar.build_alternation(prefixes)})\Z").search
 
     @cached_property
     def _symbol_pattern(self) -> re.Pattern[str]:
@@ -177,21 +188,21 @@ class LineScanner:
         words = self._config["symbols"].get(match[0])
         if words is None:
             noun = self._config["currencies"].get(match[0]) or self._config["units"][match[0]]
-            category = self._grammar.speller.get_plural_category("1000")
-            words = self._grammar.inflector.inflect_noun(noun, category)
-        return self._space + self._postprocess(words) + self._space
+            category = self.grammar.speller.get_plural_category("1000")
+            words = self.grammar.inflector.inflect_noun(noun, category)
+        return self._space + self.postprocess(words) + self._space
 
     def _verbalize_address(self, match: re.Match[str]) -> str:
         """Verbalize the separators and digits of an e-mail or web address."""
-        vocabulary, spell_groups = self._grammar.vocabulary, self._grammar.speller.spell_groups
+        vocabulary, spell_groups = self.grammar.vocabulary, self.grammar.speller.spell_groups
         words = match[0].replace("www.", "w w w.").replace("@", f" {vocabulary.get('at', '')} ")
         words = words.replace(".", f" {vocabulary.get('dot', '')} ")
         # Digits in an address are not quantities: the m of 3m.com is not a unit.
-        return self._postprocess(re.sub("[0-9]{1,2}", lambda r: f" {spell_groups(r[0])} ", words))
+        return self.postprocess(re.sub("[0-9]{1,2}", lambda r: f" {spell_groups(r[0])} ", words))
 
     def _build_word_trigger_pattern(self) -> str:
         """Match up to the first character of an abbreviation or of the match of a word rule."""
-        grammar, entries = self._grammar, [rule.entry for rule in self._word_rules]
+        grammar, entries = self.grammar, [rule.entry for rule in self._word_rules]
         matches = [entry["match"] for entry in entries] + [build_key_pattern(self._abbreviations)]
         full_pattern = grammar.build_alternation(matches) + grammar.boundary_pattern
         starts = [
@@ -218,10 +229,10 @@ class LineScanner:
         letter = self._config["letters"]
         # Not the start of `M.D.` or `d'or`, nor the end of `U.S.` or `I'm`.
         start = rf"(?<!{COMBINING_MARK})(?<!\b{letter}\.)(?<!{letter}'(?={letter}\b))"
-        end = rf"{self._grammar.boundary_pattern}(?!{COMBINING_MARK}|(?<=\.){letter}\.)"
+        end = rf"{self.grammar.boundary_pattern}(?!{COMBINING_MARK}|(?<=\.){letter}\.)"
         return re.compile(start + build_key_pattern(self._abbreviations) + end)
 
-    def _match_word(self, text: str, index: int, min_start: int) -> Substitution | None:
+    def match_word(self, text: str, index: int, min_start: int) -> Substitution | None:
         if substitution := apply_first_rule(self._word_rules, text, index, min_start):
             return substitution
         match = self._abbreviation_pattern.match(text, index)
@@ -229,6 +240,18 @@ class LineScanner:
         if not (match and words):
             return None
         return Substitution(index, match.end(), words.capitalize() if match[0].istitle() else words)
+
+
+def _find_substitutions(
+    text: str, find_trigger: Finder, match_at: Matcher
+) -> Iterator[Substitution]:
+    """Apply `match_at` at the last character of each trigger."""
+    consumed = index = 0
+    while trigger := find_trigger(text, index):
+        index = trigger.end()
+        if substitution := match_at(text, index - 1, consumed):
+            yield substitution
+            index = consumed = substitution.end
 
 
 def _build_start_pattern(starts: Iterable[str]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from uttprep.text.language import Language, load_language, merge_tables
 from uttprep.text.placeholders import AS_PRONOUNCED
 from uttprep.text.spoken.fallback import build_fallback_config
+from uttprep.text.spoken.number_words import NumberSpeller
 from uttprep.text.spoken.overrides import apply_overrides
 from uttprep.text.spoken.patterns import expand_keys, get_letter_pattern
 from uttprep.text.spoken.replacements import SEPARATOR_KEYS, Replacer
@@ -25,20 +26,45 @@ class Verbalizer:
     """Verbalizes cleaned text. If `language.locale` is None, only `replacements` apply."""
 
     def __init__(self, language: Language, replacements: Mapping[str, str] | None = None) -> None:
-        entries = dict(replacements or {})
+        self.replacements = entries = dict(replacements or {})
+        self.scanner: LineScanner | None = None
+        self.config: dict[str, Any] = {}
         self.verbalize: Callable[[str], str] = str
         """Return the text with each written form replaced by its spoken form."""
         self.verbalize_lines: Callable[[list[str]], list[str]] = list
         """The same for many lines, but faster."""
+        self._protectors: list[Callable[[str], str]] = []
         if language.locale:
-            config = load_spoken_config(language)
-            entries = apply_overrides(config, entries, language)
-            scanner = LineScanner(language.locale, config, language.unspaced)
+            self.config = load_spoken_config(language)
+            entries = apply_overrides(self.config, entries, language)
+            speller = NumberSpeller(language.locale, self.config, "" if language.unspaced else " ")
+            self.scanner = scanner = LineScanner(speller, self.config)
             self.verbalize, self.verbalize_lines = scanner.verbalize, scanner.verbalize_lines
+            if not language.data:
+                from uttprep.text.spoken.certainty import NumberGuard
+
+                self._protectors.append(NumberGuard(speller, self.config).protect_numbers)
         if entries := {key: words for key, words in entries.items() if key not in SEPARATOR_KEYS}:
-            replace, verbalize = Replacer(entries, language.unspaced).replace_keys, self.verbalize
-            self.verbalize = lambda text: AS_PRONOUNCED.decode(verbalize(replace(text)))
+            self._protectors.insert(0, Replacer(entries, language.unspaced).replace_keys)
+        if self._protectors:
+            verbalize = self.verbalize
+            self.verbalize = lambda text: self.restore_text(
+                text, verbalize(self.protect_text(text))
+            )
             self.verbalize_lines = lambda lines: list(map(self.verbalize, lines))
+
+    def protect_text(self, text: str) -> str:
+        """Encode what the rules must not read: replacements, and uncertain numbers."""
+        for protect in self._protectors:
+            text = protect(text)
+        return text
+
+    def restore_text(self, line: str, verbalized: str) -> str:
+        """Decode `verbalized`. If the language has two alphabets, use that of `line`."""
+        latin = self.config.get("latin")
+        if latin and latin.keys().isdisjoint(line.lower()) and any(map(str.isalpha, line)):
+            verbalized = verbalized.translate(str.maketrans(latin))
+        return AS_PRONOUNCED.decode(verbalized)
 
 
 def load_spoken_config(language: Language) -> dict[str, Any]:
