@@ -25,6 +25,7 @@ _YEAR = re.compile(r"(?:1[1-9]|20)\d\d")
 _match_affix = re.compile(r"[-:'][^\W\d]").match
 _match_word = re.compile(r" ([^\W\d_])").match
 _match_sentence_rest = re.compile(r"\W{0,4}[\dA-Za-zÀ-ɏА-џ]").match
+_find_detached_prefix = re.compile(r"[^\W\d][-\u05be\u0640] \Z").search
 _find_latin_word = re.compile("[A-Za-z]{4}").search
 
 
@@ -71,7 +72,7 @@ class NumberGuard:
         core = written.rstrip(CLOSING_MARKS + ".")
         if not (parts := self._split_number(core)):
             return False
-        _, prefix, number, suffix = parts.groups()
+        minus, prefix, number, suffix = parts.groups()
         if self._units.get_noun(core) or core in self._config["tables"].get("replaced", ()):
             return True  # km^2, or a number of --replacements
         after = suffix + written[len(core) :] + after
@@ -81,6 +82,8 @@ class NumberGuard:
         has_sign = self._currencies.get_noun(prefix) or self._match_leading_percent(prefix)
         if (prefix and not has_sign) or unit_end < len(suffix) or _match_affix(after, unit_end):
             return False
+        if _find_detached_prefix(before) or (minus == "-" and not unit and before[-2:-1].isalpha()):
+            return False  # the hyphen of a prefix, typed with a space
         symbol = after[unit_start:unit_end]
         if _AMBIGUOUS_UNIT.fullmatch(symbol) and symbol not in self._config["scales"]:
             is_metre = symbol == "m" and after.startswith(" m") and after[2:3] != "."
