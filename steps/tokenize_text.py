@@ -2,7 +2,8 @@
 """Normalise and tokenize the transcripts of a data directory.
 
 Reads:   text; utt2lang (if present)
-Writes:  text, text.original, words; oov (with --vocab); text.faked, flags.text (with --markup eot)
+Writes:  text, text.original, words, characters, flags.text, tokenizer.json; oov (with --vocab);
+         text.faked (with --markup eot)
 Example: uttprep tokenize_text --lang fra --markup eot data/train data/train_tok
          uttprep tokenize_text --lang eng --explain "Dr. Lee paid €5.50 on May 3rd."
 """
@@ -24,6 +25,7 @@ from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.text.markup_detection import MarkupDetector
 from uttprep.text.options import BY_UTTERANCE, TokenizerCache, TokenizerOptions
+from uttprep.text.word_counts import log_removed_characters
 from uttprep.workers.text_shards import (
     Shard,
     check_languages,
@@ -31,6 +33,7 @@ from uttprep.workers.text_shards import (
     read_shards,
     tokenize_shards,
     write_original_text,
+    write_text_flags,
 )
 
 log = logging.getLogger("uttprep")
@@ -85,8 +88,7 @@ def tokenize_text(src: Source, dst: Destination, options: TokenizeOptions) -> Da
         has_vocab = options.tokenize and options.vocab is not None
         counts.write_tables(output.staging_directory, with_oov=has_vocab)
         counts.log_summary(with_oov=has_vocab)
-        if options.tokenize:
-            counts.log_characters()
+        log_removed_characters(counts.removed_characters)
         if counts.spelling_mismatches:
             log.warning(
                 f"{options.vocab} has {format_count(len(counts.spelling_mismatches), 'word')} "
@@ -94,11 +96,8 @@ def tokenize_text(src: Source, dst: Destination, options: TokenizeOptions) -> Da
                 "--case, or save it in NFC with straight apostrophes:\n"
                 f"{format_truncated_list(sorted(counts.spelling_mismatches))}"
             )
-        flag_tables = ["flags.text"] if "text.faked" in tokenizers.tables else []
-        if count := output.write_results(results, flag_tables).get("flags.text"):
-            log.warning(
-                f"markup is left open in {format_count(count, 'utterance')}: see flags.text"
-            )
+        write_text_flags(output, results, counts, options.delimiter if options.tokenize else " ")
+        tokenizers.write_settings(output.staging_directory)
 
     return run_stage("tokenize_text", options, dst, build_output, source)
 

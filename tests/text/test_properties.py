@@ -4,7 +4,7 @@ import unicodedata
 from functools import cache
 from itertools import filterfalse
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from uttprep import Tokenizer
@@ -59,6 +59,8 @@ def test_batch_and_explain_agree_with_tokenize(tokenizer, lines):
 @given(LANGUAGES, LINES)
 def test_plain_output_tokenized_again_is_unchanged(lang, line):
     tokens = tokenizer(lang).tokenize(line)
+    # An uncertain number may become certain once its punctuation is gone.
+    assume(lang != "sv" or not any(map(tokenizer(lang).is_unverbalized, tokens)))
     assert tokenizer(lang).tokenize(" ".join(tokens)) == tokens
 
 

@@ -9,7 +9,8 @@ DROPPED_FILENAME = "dropped"
 # These describe what one stage removed, so the next stage does not carry them.
 STAGE_LOG_FILENAMES = (DROPPED_FILENAME, "excluded")
 # Keyed by word, and a word may happen to equal an id.
-WORD_COUNT_FILENAMES = ("words", "oov")
+WORD_COUNT_FILENAMES = ("words", "oov", "characters")
+TOKENIZER_FILENAME = "tokenizer.json"
 CHANNELS_FILENAME = "utt2channel"
 ASIDE_SUFFIX = ".aside"
 OLD_IDS_FILENAME = "utt2old_id"
@@ -116,6 +117,8 @@ TABLES = {
     "ctm": TableSpec(WORDS | SPEECH | TIMES | RECORDING, None, is_sparse=True),
     "words": TableSpec(TOKENS, None),
     "oov": TableSpec(TOKENS, None),
+    "characters": TableSpec(TOKENS, None),
+    TOKENIZER_FILENAME: TableSpec(NONE, None),
     "audio_format": TableSpec(FORMAT, None),
 }
 # For any other name, the first that matches. `utt2spk.bak` and `spk2embedding.pt` are no tables.

@@ -1,17 +1,18 @@
-"""Recompute `words` and `oov` after `text` has changed."""
+"""Recompute `words`, `oov` and `characters` after `text` has changed."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence, Set
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
 from io import BytesIO
 from itertools import compress
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import WORD_COUNT_FILENAMES
-from uttprep.datadir.table import read_blocks, write_blocks
+from uttprep.datadir.table import read_blocks, write_blocks, write_lines
 
-_COUNT_LINE = re.compile(rb"\S+ \d+\n|$")
+_COUNT_LINE = re.compile(rb"\S+ \d+(?: U\+.*)?\n|$")
 _TRANSCRIPT = re.compile(rb" (.*)")
 
 
@@ -59,6 +60,26 @@ def subtract_word_counts(
     return True
 
 
+def count_characters(words: Mapping[str, int]) -> Counter[str]:
+    words_by_count: defaultdict[int, list[str]] = defaultdict(list)
+    for word, count in words.items():
+        words_by_count[count].append(word)
+    totals: Counter[str] = Counter()
+    for count, group in words_by_count.items():
+        for char, occurrences in Counter("".join(group)).items():
+            totals[char] += count * occurrences
+    return totals
+
+
+def write_characters(directory: Path, counts: Counter[str]) -> None:
+    """Write `CHARACTER COUNT CODE_POINT NAME` lines, the most frequent first."""
+    lines = (
+        f"{char} {counts[char]} U+{ord(char):04X} {unicodedata.name(char, '<unnamed>')}"
+        for char in sorted(counts, key=lambda char: (-counts[char], char))
+    )
+    write_lines(directory / "characters", lines)
+
+
 def _count_words(blocks: Iterable[bytes]) -> Counter[bytes]:
     counts: Counter[bytes] = Counter()
     for block in blocks:
@@ -72,6 +93,10 @@ def _write_counts(
     all_words = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
     for name in names:
         words = all_words
+        if name == "characters":
+            decoded = {word.decode(errors="replace"): count for word, count in counts.items()}
+            write_characters(directory, count_characters(decoded))
+            continue
         if name == "oov":
             blocks = (block for source in sources for block in read_blocks(source.get_path(name)))
             oov_words = {word for block in blocks for word in block.raw_keys}

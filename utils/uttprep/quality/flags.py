@@ -40,12 +40,14 @@ FLAGS = {
     "fast_speech": Flag("too much text for the audio", 8, ("text",)),
     "slow_speech": Flag("too little text for the audio", 8, ("text",)),
     "other_script": Flag("letters of another script", 6, ("text",)),
+    "unverbalized": Flag("a digit or sign has no spoken form", 6, ("flags.text",)),
     "mostly_cut": Flag("most of the audio was cut", 5, ("time_map",)),
     "too_long": Flag(
         f"longer than {MAX_UTTERANCE_SECONDS} s", 5, ("utt2dur", "segments", "wav.scp")
     ),
     "multichannel": Flag("the audio has several channels", 4, ("flags.audio",)),
     "clipping": Flag("the audio is clipped", 4, ("flags.audio",)),
+    "rare_character": Flag("a rare look-alike of a frequent letter", 4, ("flags.text",)),
     "markup_open": Flag("markup is not closed", 3, ("flags.text",)),
     "unknown_words": Flag("many words are not in the lexicon", 3, ("oov",)),
     "short_data": Flag("the file has fewer samples than its header declares", 2, ("flags.audio",)),

@@ -7,7 +7,7 @@ from uttprep.errors import DataError
 from uttprep.text.clean import decode_references
 from uttprep.text.language import Language
 from uttprep.text.placeholders import RESERVED
-from uttprep.text.scripts import PRIVATE_USE, is_mark, is_word_character
+from uttprep.text.scripts import MARKS, PRIVATE_USE, is_mark, is_word_character
 from uttprep.text.spoken.numerals import has_numerals
 
 # Read aloud in every language, so they stay if the verbalizer has no word for them.
@@ -20,6 +20,7 @@ _ASCII_CONSONANTS = "!?|"  # clicks and the glottal stop
 _HEBREW_LETTERS = re.compile("[\u0591-\u05ea]{2}")
 _RESERVED_CHARACTER = re.compile(f"[{RESERVED}]")
 _PRIVATE_USE_CHARACTER = re.compile(f"[{PRIVATE_USE}]")
+_find_symbols = re.compile(rf"[^\w{MARKS}'.-]").findall
 _QUOTED = r"((?:[^‘’]|(?<=\w)[‘’](?=\w)){1,500}?)"
 # A closing quote after punctuation is certain; any other may be a word-final apostrophe.
 _CURLY_QUOTATIONS = [
@@ -29,7 +30,7 @@ _CURLY_QUOTATIONS = [
 ]
 
 
-def is_spoken_symbol(char: str) -> bool:
+def _is_spoken_symbol(char: str) -> bool:
     # The symbols in a script's own block abbreviate words, such as the Sindhi ۽ (and).
     is_script_symbol = "\u0370" <= char < "\u2000" and unicodedata.category(char) == "So"
     is_operator_or_unit = "\u2200" <= char <= "\u22ff" or "\u3380" <= char <= "\u33df"
@@ -66,12 +67,13 @@ class Orthography:
 
     def keeps_symbol(self, char: str) -> bool:
         """Whether `char` stays, wherever it is, if the verbalizer had no word for it."""
-        return _is_unit_sign(char) if self.has_rule_file else is_spoken_symbol(char)
+        return _is_unit_sign(char) if self.has_rule_file else _is_spoken_symbol(char)
 
     def has_unverbalized_character(self, token: str) -> bool:
         """With a rule file, the only digits that stay are tone numbers, which spell a word."""
-        has_digit = not self.has_rule_file and has_numerals(token)
-        return has_digit or any(self.keeps_symbol(c) and c not in self.inner for c in token)
+        if not self.has_rule_file and has_numerals(token):
+            return True
+        return any(self.keeps_symbol(c) and c not in self.inner for c in _find_symbols(token))
 
     def is_attached(self, char: str) -> bool:
         """Whether `char` stays at the edge of a word, as well as inside it."""

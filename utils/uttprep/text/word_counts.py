@@ -1,7 +1,6 @@
 """The tables `words` and `oov`, and the statistics that the tokenizer's commands log."""
 
 import logging
-import re
 import unicodedata
 from collections import Counter
 from itertools import filterfalse
@@ -29,6 +28,7 @@ class WordCounts:
         self.spelling_mismatches: Counter[str] = Counter()
         """Words that the lexicon has, but in another letter case or Unicode form."""
         self.removed_characters: Counter[str] = Counter()
+        self.unverbalized: Counter[str] = Counter()
 
     def tokenize_lines(self, lines: list[str], tokenizer: Tokenizer) -> Batch:
         """Return `tokenizer.batch(lines)`, and count its tokens."""
@@ -37,6 +37,9 @@ class WordCounts:
         counts: Counter[str] = Counter()
         batch = tokenizer.batch(lines, TokenCounts(counts, self.removed_characters))
         self.words.update(counts)
+        self.unverbalized.update(
+            filter(tokenizer.is_unverbalized, filterfalse(str.isalpha, counts))
+        )
         if tokenizer.lexicon:
             unmatched = tokenizer.lexicon.find_inexact_words(counts)
             unknown = tokenizer.find_oov_tokens(unmatched)
@@ -69,24 +72,6 @@ class WordCounts:
                 f"; the lexicon lacks {len(self.oov):,} ({ratio:.1%} of tokens), listed in `oov`"
             )
         log.info(summary)
-
-    def log_characters(self) -> None:
-        """Log what was removed, and what stayed because the language has no words for it."""
-        from uttprep.text.orthography import is_spoken_symbol
-
-        log_removed_characters(self.removed_characters)
-        symbols: Counter[str] = Counter()
-        for word in filterfalse(str.isalpha, self.words):
-            if not word.startswith(("<", "[", "++")) and word not in ("@", "+", "§"):  # a tag
-                for symbol in set(filter(is_spoken_symbol, word)):
-                    symbols[symbol] += self.words[word]
-                if re.search(r"\d", word):
-                    symbols["digits"] += self.words[word]
-        if symbols:
-            log.info(
-                f"tokens kept with no spoken form: {_format_counts(symbols)}; "
-                "--replacements gives them words"
-            )
 
 
 def log_removed_characters(counts: Counter[str]) -> None:

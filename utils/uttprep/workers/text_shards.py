@@ -1,7 +1,9 @@
 """A corpus's text in shards, so that jobs share the work and memory holds one shard."""
 
+import logging
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,13 +12,16 @@ from typing import Any, NamedTuple
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import WORDS
 from uttprep.datadir.table import Block, format_rows, stream_rows, stream_table, write_lines
-from uttprep.errors import DataError, UsageError
+from uttprep.datadir.word_counts import count_characters, write_characters
+from uttprep.errors import DataError, UsageError, format_count
 from uttprep.jobs.task import Job, Result
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_sorted_lookup
 from uttprep.text.language import are_compatible, load_language
 from uttprep.text.options import BY_UTTERANCE, TokenizerCache
 from uttprep.text.word_counts import WordCounts
+
+log = logging.getLogger(__name__)
 
 SHARD_BYTES = 1_000_000
 ORIGINAL_TEXT = "text.original"
@@ -127,6 +132,40 @@ def merge_shards(staging_directory: Path, tables: list[str]) -> WordCounts:
                 file.write((directory / f"{number}.{name}").read_bytes())
     shutil.rmtree(directory)
     return counts
+
+
+def write_text_flags(
+    output: StageOutput, results: Iterable[Result], counts: WordCounts, delimiter: str
+) -> None:
+    """Write `characters` and flags.text. `text` is read again only if a word raises a flag."""
+    from uttprep.text.rare_characters import find_confusable_words
+
+    write_characters(output.staging_directory, characters := count_characters(counts.words))
+    confusable = find_confusable_words(counts.words, characters)
+    words_by_flag = {
+        "unverbalized": counts.unverbalized.keys(),
+        "rare_character": confusable.keys(),
+    }
+    flags = {key: [flag] for each in results for key, flag in each.rows["flags.text"].items()}
+    for flag, words in words_by_flag.items():
+        for key, text in stream_rows(output.staging_directory / "text") if words else ():
+            if not words.isdisjoint(text.split(delimiter)):
+                flags.setdefault(key, []).append(flag)
+    output.write_table("flags.text", {key: " ".join(names) for key, names in flags.items()})
+    descriptions = {
+        "markup_open": "markup is left open",
+        "unverbalized": f"digits or signs stay as written ({_list_examples(counts.unverbalized)}). "
+        "--align true chooses a reading by the audio, and --replacements sets one",
+        "rare_character": "a rare letter looks like a frequent one "
+        f"({_list_examples(f'{word} for {usual}' for word, usual in confusable.items())}): "
+        "see `characters`",
+    }
+    for flag, count in sorted(Counter(name for names in flags.values() for name in names).items()):
+        log.warning(f"flagged {format_count(count, 'utterance')} as {flag}: {descriptions[flag]}")
+
+
+def _list_examples(words: Iterable[str]) -> str:
+    return ", ".join(word[:40] for word in sorted(words)[:3])
 
 
 def _group_by_language(

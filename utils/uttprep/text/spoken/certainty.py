@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from uttprep.text.icu_library import list_rule_sets
-from uttprep.text.placeholders import AS_PRONOUNCED
+from uttprep.text.placeholders import AS_PRONOUNCED, VERBATIM
 from uttprep.text.scripts import UNSPACED
 from uttprep.text.spoken.nouns import SymbolTable
 from uttprep.text.spoken.number_words import NumberSpeller, format_icu_message
@@ -15,6 +15,8 @@ from uttprep.text.spoken.numerals import NON_ASCII_NUMERALS, normalize_numerals
 from uttprep.text.spoken.patterns import MAX_CONTEXT_CHARS, build_trie_pattern
 
 OPENING_MARKS, CLOSING_MARKS = '"([{«‹»¿¡', '"()]}«»›,;:!?।॥۔،؛؟։՝።፣'
+ORDINAL_DOT = VERBATIM.encode_in_place(".")
+"""A dot that the later passes keep in its token."""
 _NUMERAL = rf"[\d{NON_ASCII_NUMERALS}]"
 _GENDERED_CARDINAL = re.compile("cardinal-(?:masculine|feminine|neuter|common|reale)")
 # Other symbols this short abbreviate a word in some language: Lithuanian m., Hungarian Ft.
@@ -63,7 +65,10 @@ class NumberGuard:
                 not is_romanized and self._is_certain(before, written, normalize_numerals(after))
             ):
                 return match[0]
-            return AS_PRONOUNCED.encode_in_place(match[0])
+            written = match[0]
+            if written[-2:-1].isdecimal() and written[-1] == "." and after[1:2].islower():
+                written = written[:-1] + ORDINAL_DOT
+            return AS_PRONOUNCED.encode_in_place(written)
 
         return self._expression.sub(protect_match, text)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from uttprep.text.icu_library import list_rule_sets
 from uttprep.text.placeholders import AS_PRONOUNCED, RESERVED
 from uttprep.text.scripts import MARKS, UNSPACED
-from uttprep.text.spoken.certainty import CLOSING_MARKS, OPENING_MARKS
+from uttprep.text.spoken.certainty import CLOSING_MARKS, OPENING_MARKS, ORDINAL_DOT
 from uttprep.text.spoken.numerals import has_numerals, parse_roman_numeral
 from uttprep.text.spoken.patterns import Substitution
 from uttprep.text.spoken.replacements import SEPARATOR_KEYS
@@ -68,10 +68,9 @@ class ReadingGenerator:
             shifted = [Substitution(a - start, b - start, words) for a, b, words in substitutions]
             verbalized = self._scanner.verbalize(self._scanner.apply_substitutions(span, shifted))
             default = self._verbalizer.restore_text(line, verbalized)
-            written = AS_PRONOUNCED.decode(span)
+            written = AS_PRONOUNCED.decode(span).replace(ORDINAL_DOT, ".")
             if len(written) <= _MAX_WRITTEN_CHARS and not self._is_replaced(written):
-                is_ordinal = written[-1] == "." and text[end + 1 : end + 2].islower()
-                readings = self._generate(written, default, is_ordinal=is_ordinal)
+                readings = self._generate(written, default)
                 readings = [self._verbalizer.restore_text(line, words) for words in readings]
                 preceding_text = self._scanner.verbalize(text[position:start])
                 yield NumberReadings(preceding_text, written, default, readings)
@@ -112,7 +111,7 @@ class ReadingGenerator:
         keys += (key for key, mark in SEPARATOR_KEYS.items() if mark in _SEPARATOR.findall(written))
         return any(key in self._verbalizer.replacements for key in keys)
 
-    def _generate(self, written: str, default: str, *, is_ordinal: bool) -> list[str]:
+    def _generate(self, written: str, default: str) -> list[str]:
         is_unverbalized = has_numerals(default)
         stripped = written.lstrip(OPENING_MARKS)
         core = stripped.rstrip(CLOSING_MARKS + ".")
@@ -127,7 +126,7 @@ class ReadingGenerator:
             templates.insert(0, default.strip().lstrip(OPENING_MARKS).rstrip(CLOSING_MARKS + "."))
         templates = list(dict.fromkeys(map(str.strip, templates)))
         readings = chain(templates, *(self._vary_forms(words, core) for words in templates))
-        if is_ordinal and is_unverbalized and re.fullmatch(r"\d{1,3}", core):
+        if ORDINAL_DOT in default and re.fullmatch(r"\d{1,3}", core):
             # Where ICU has no ordinals, a cardinal that sounds similar must not be chosen.
             forms = self._spell_forms(core)
             readings, closing = chain(forms[name] for name in forms if "ordinal" in name), ""
