@@ -27,6 +27,9 @@ def test_plain_text_in_any_order_with_other_files_carried(tokenize):
         "text",
         "text.original",
         "words",
+        "characters",
+        "flags.text",
+        "tokenizer.json",
         "utt2x",
         "utt2spk",
         "spk2utt",
@@ -43,7 +46,7 @@ def test_enriched_text_in_each_utterances_language(tokenize):
     assert (dst / "text").read_text() == "a deux petits\nb two going_to\nc il dit bon\n"
     assert (dst / "text.faked").read_text() == "a deux ptits\nb two gonna\nc il dit bon\n"
     assert load_table(dst / "flags.text") == {"c": "markup_open"}
-    assert "left open in 1 utterance" in output
+    assert "flagged 1 utterance as markup_open" in output
 
 
 def test_bad_utterances_are_reported_together_or_skipped(tokenize):
@@ -183,4 +186,37 @@ def test_log_counts_removed_and_unspoken_characters(tokenize):
     assert load_table(dst / "text") == {"a": "50%|a|b|c|d"}
     assert load_table(dst / "words")["50%"] == "1"
     assert "removed characters: / (2)" in output
-    assert "no spoken form: % (1), digits (1)" in output
+    assert "flagged 1 utterance as unverbalized" in output
+
+
+def test_digits_and_signs_are_flagged_unless_they_spell_a_word_or_a_tag(tokenize):
+    rows = {
+        "a": ("hun", "2015-ben"),
+        "b": ("hun", "15 sziget <noise2>"),
+        "c": ("iba", "5 ari"),
+        "d": ("yue", "nei5 hou2"),
+        "e": ("mlt", "$5"),
+        "f": ("und", "ka=nere"),
+        "g": ("eng", "the 5th, 50% @"),
+    }
+    files = {
+        name: "".join(f"{key} {row[index]}\n" for key, row in rows.items())
+        for index, name in enumerate(["utt2lang", "text"])
+    }
+    dst, output = tokenize(files, "--lang", "utt2lang")
+    assert load_table(dst / "flags.text") == dict.fromkeys("acef", "unverbalized")
+    assert "--align true" in output
+
+
+def test_rare_look_alike_is_flagged_and_characters_are_counted(tokenize):
+    text = "".join(f"a{index:02} mέ ngε na na\n" for index in range(30))
+    dst, output = tokenize({"text": f"{text}b mɛ́\nc tɛ\nd ŋ\n"}, "--lang", "und")
+    assert load_table(dst / "flags.text") == dict.fromkeys("bc", "rare_character")
+    assert load_table(dst / "characters")["ɛ"] == "2 U+025B LATIN SMALL LETTER OPEN E"
+    assert "tɛ for tε" in output
+
+
+def test_foreign_word_is_not_a_rare_look_alike(tokenize):
+    text = "".join(f"a{index:02} хорошее место\n" for index in range(30))
+    dst, _ = tokenize({"text": f"{text}b open-офис\nc мeсто\n"}, "--lang", "rus")
+    assert load_table(dst / "flags.text") == {"c": "rare_character"}

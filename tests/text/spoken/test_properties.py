@@ -48,7 +48,7 @@ def test_output_has_no_digits_and_retains_adjacent_words(lang, line):
     spoken = get_verbalizer(lang)(f"zzz {line} qqq")
     if lang == "yue":
         spoken = re.sub("(?<=[a-z])[1-6]", "", spoken)  # Jyutping tone numbers
-    assert not re.search(r"[\d{}]", spoken)
+    assert not re.search(r"[\d{}]" if lang in RULE_LANGUAGES else "[{}\ue100-\ue1ff]", spoken)
     assert spoken.startswith("zzz")
     assert spoken.endswith("qqq")
 

@@ -20,6 +20,7 @@ def find_confusable_words(words: Counter[str], characters: Counter[str]) -> dict
             dict.fromkeys(filter(str.isalpha, unicodedata.normalize("NFD", char)), count)
         )
     replacements = _pair_confusables(letters)
+    main_script = _get_script(max(sorted(letters), key=letters.__getitem__, default=" "))
     table, found = str.maketrans(replacements), {}
     for word in words if replacements else ():
         decomposed = unicodedata.normalize("NFD", word)
@@ -27,12 +28,11 @@ def find_confusable_words(words: Counter[str], characters: Counter[str]) -> dict
             continue
         corrected = unicodedata.normalize("NFC", decomposed.translate(table))
         rare = next(char for char in decomposed if char in replacements)
-        # A foreign word has one script, and a letter of the corpus's script may simply be rare.
+        # A foreign word lacks the corpus's script, and a letter may be rare in its own script.
         part = next(part for part in re.split("[-':]", decomposed) if rare in part)
-        scripts = {_get_script(char) for char in part if char.isalpha()}
-        is_mixed = len(scripts) > 1 and not is_unspaced(rare)
+        is_native = main_script in map(_get_script, part) and not is_unspaced(rare)
         is_new_script = _get_script(rare) != _get_script(replacements[rare])
-        if (is_mixed and is_new_script) or (corrected in words and word[1:]):
+        if (is_native and is_new_script) or (corrected in words and word[1:]):
             found[word] = corrected
     return found
 
