@@ -82,7 +82,7 @@ def test_lexicon_decides_spelling_and_joins_no_part_of_a_number():
         ("eng", "Henry VIII", "henry eight"),
         ("eng", "I", "one"),
         ("deu", "1250 Gäste", "zwölfhundertfünfzig gäste"),
-        ("rus", "с 12 людьми", "с двенадцатью людьми"),
+        ("rus", "дома 12 семей", "дома двенадцати семей"),
         ("cmn", "在1998年", "在 一千 九百 九 十八 年"),
         ("hun", "2015-ben", "kétezertizenötben"),
         ("hun", "5%-kal", "öt százalékkal"),
