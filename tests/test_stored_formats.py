@@ -12,6 +12,7 @@ from uttprep.stage.audio_stamps import check_audio_stamps
 from uttprep.stage.pipeline import read_pipeline
 from uttprep.stage.record import read_record
 from uttprep.stage.staleness import find_edits
+from uttprep.text.options import read_settings
 from uttprep.trimming.time_map import read_time_map
 
 RECORD_1 = """{
@@ -37,6 +38,11 @@ def test_stage_record_1(tmp_path):
     record = read_record(make_directory(tmp_path, {".uttprep/record.json": RECORD_1}))
     assert (record.command, record.options["lang"], record.dropped) == ("tokenize_text", "eng", 1)
     assert (record.files, record.folders) == ({"text": "77c0"}, {"audio": 2})
+
+
+def test_tokenizer_options_1(tmp_path):
+    make_directory(tmp_path, {"tokenizer.json": '{"format_version": 1, "options": {"lang": "sv"}}'})
+    assert read_settings(tmp_path / "tokenizer.json") == {"lang": "sv"}
 
 
 def test_job_results_1(tmp_path):

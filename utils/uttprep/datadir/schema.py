@@ -101,6 +101,7 @@ TABLES = {
     "utt2cue": TableSpec(is_sparse=True, on_segment="omit"),
     "utt2phrases": TableSpec(WORDS | TOKENS | TIMES, is_sparse=True),
     "utt2mismatch": TableSpec(WORDS | SPEECH, is_sparse=True),
+    "utt2readings": TableSpec(WORDS | TOKENS, is_sparse=True, on_segment="clear"),
     "utt2untranscribed": TableSpec(WORDS | TIMES, is_sparse=True, on_segment="clear"),
     "flags": TableSpec(TOKENS | SAMPLES, is_sparse=True, on_segment="omit"),
     "flags.audio": TableSpec(SAMPLES, is_sparse=True, on_segment="omit"),

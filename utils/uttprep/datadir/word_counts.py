@@ -25,11 +25,15 @@ def has_word_counts(data: DataDir, name: str) -> bool:
 
 
 def write_word_counts(
-    directory: Path, names: Sequence[str], sources: Sequence[DataDir], text: Path | None = None
+    directory: Path,
+    names: Sequence[str],
+    sources: Sequence[DataDir],
+    text: Path | None = None,
+    new_oov: Sequence[bytes] = (),
 ) -> None:
-    """Count `text`, or `directory/text`. A word is in `oov` if any of `sources` has it there."""
+    """Count `text`, or `directory/text`. `oov` lists those of `sources` and of `new_oov`."""
     blocks = read_blocks(text or directory / "text") if names else ()
-    _write_counts(directory, names, sources, _count_words(block.data for block in blocks))
+    _write_counts(directory, names, sources, _count_words(block.data for block in blocks), new_oov)
 
 
 def subtract_word_counts(
@@ -88,7 +92,11 @@ def _count_words(blocks: Iterable[bytes]) -> Counter[bytes]:
 
 
 def _write_counts(
-    directory: Path, names: Sequence[str], sources: Sequence[DataDir], counts: Counter[bytes]
+    directory: Path,
+    names: Sequence[str],
+    sources: Sequence[DataDir],
+    counts: Counter[bytes],
+    new_oov: Sequence[bytes] = (),
 ) -> None:
     all_words = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
     for name in names:
@@ -99,6 +107,6 @@ def _write_counts(
             continue
         if name == "oov":
             blocks = (block for source in sources for block in read_blocks(source.get_path(name)))
-            oov_words = {word for block in blocks for word in block.raw_keys}
+            oov_words = {word for block in blocks for word in block.raw_keys}.union(new_oov)
             words = list(filter(oov_words.__contains__, all_words))
         write_blocks(directory / name, (b"%b %d\n" % (word, counts[word]) for word in words))

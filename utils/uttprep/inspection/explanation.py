@@ -84,6 +84,8 @@ def _describe_text(results: SetResults, history: History) -> Rows:
         elif text != previous:
             yield f"in {stage.name}", text
         previous = text
+    for reading in filter(None, (history.get_first("utt2readings") or "").split(" | ")):
+        yield "by the audio", reading
     if (pronounced := history.get_last("text.faked")) is not None and pronounced != previous:
         yield "pronounced", pronounced
     if results.find_last_with("oov") and any(s.is_output_of("tokenize_text") for s in history.rows):

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from uttprep.errors import UsageError
+from uttprep.datadir.table import stream_rows
+from uttprep.errors import UsageError, format_count
 from uttprep.inspection.run import is_data_directory
 from uttprep.recipe.plan import RunPlan
 from uttprep.recipe.sets import SetPlan, adapt_to_test_set, find_skip_reason
@@ -95,12 +96,22 @@ class RecipeRun:
         if not remaining and plan.get_value("--align") != "true" and all(map(Path.is_file, tables)):
             log.info("transcripts were not checked against their audio; --align true does that")
         for directory in (each.directory for each in plan.sets):
+            self._log_unverbalized(Path(directory, name, "flags.text"))
             if not remaining:
                 log.info(f"done; the data directory is {directory}/{name}")
                 continue
             log.info(f"stopped after stage {plan.last}, at {directory}/{name}")
             if Path(directory, remaining[-1]).is_dir():
                 log.info(f"{directory}/{remaining[-1]} is still that of an earlier run")
+
+    def _log_unverbalized(self, path: Path) -> None:
+        rows = stream_rows(path) if path.is_file() else ()
+        if count := sum("unverbalized" in flags.split() for _, flags in rows):
+            verb = "found no" if self.plan.get_value("--align") == "true" else "chooses a"
+            log.warning(
+                f"{path} flags {format_count(count, 'utterance')} as unverbalized: a digit or sign "
+                f"stays. --align true {verb} reading by the audio; --replacements sets one"
+            )
 
     def _get_last_directory(self) -> str:
         """Ignores output in another format, such as that of export_data."""

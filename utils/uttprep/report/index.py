@@ -146,6 +146,7 @@ class SetIndex:
             if utt in transcripts and originals[position] in (None, transcripts[utt]):
                 originals[position] = transcripts.pop(utt)
         columns["original"] = originals
+        columns["readings"] = self._read_column("utt2readings")
         columns["sources"] = [
             ids if ids != [u] else None for u, ids in zip(self._ids, source_ids, strict=True)
         ]

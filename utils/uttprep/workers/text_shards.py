@@ -161,7 +161,11 @@ def write_text_flags(
         "see `characters`",
     }
     for flag, count in sorted(Counter(name for names in flags.values() for name in names).items()):
-        log.warning(f"flagged {format_count(count, 'utterance')} as {flag}: {descriptions[flag]}")
+        # `run` repeats warnings at its end, by when align_text may have verbalized the numbers.
+        level = logging.INFO if flag == "unverbalized" else logging.WARNING
+        log.log(
+            level, f"flagged {format_count(count, 'utterance')} as {flag}: {descriptions[flag]}"
+        )
 
 
 def _list_examples(words: Iterable[str]) -> str:

@@ -73,7 +73,7 @@ function createWaveform({ before: { offset, seconds, totalSeconds }, waveform, k
 function createSides(row, details, card) {
   const { before, after, kept, pronounced } = details ?? {};
   const latest = kept ? after : before;
-  const url = getValue(row, "url");
+  const [url, readings] = [getValue(row, "url"), getValue(row, "readings")];
   const [fileStart, fileEnd] = getValue(row, "range") ?? [];
   const linked = url && !(latest?.seconds > latest?.totalSeconds - 0.01) && { url, fileStart, fileEnd, offset: 0, seconds: Infinity };
   const createTitledPlayer = (title, track) => [
@@ -94,6 +94,7 @@ function createSides(row, details, card) {
     linked && (details ? createTitledPlayer("Whole utterance", { ...linked, kept, isLatest: true }) : createPlayer("Audio", { ...linked, isLatest: true }, card)),
     !details && !url && row.seconds != null && createText("p", "muted", "A browser cannot play this audio's source. Embed it with make_report --show."),
     text !== null && createElement("p", textProperties, text ? createWords(row, text) : "(no text)"),
+    readings && [createText("h4", "", "Chosen by the audio"), createElement("p", textProperties, readings)],
     pronounced && [createText("h4", "", "As pronounced"), createElement("p", textProperties, pronounced)],
   ];
   return createElement("div", { className: "sides" }, [source, result].map((parts) => createElement("div", {}, parts.flat())));
