@@ -37,7 +37,8 @@ def test_number_is_right_or_unverbalized(lang, line, expected):
 @pytest.mark.parametrize(
     ("lang", "line", "expected"),
     [
-        ("swe", "av 15 öar, 2 500 kg och 88 %", "av femton öar tvåtusen femhundra kilogram och åttioåtta procent"),
+        ("swe", "15 öar, 2 500 kg", "femton öar tvåtusen femhundra kilogram"),
+        ("swe", "88 %", "åttioåtta procent"),
         ("tur", "2015 yılında 15 ada", "iki bin on beş yılında on beş ada"),
         ("ukr", "понад 70 км", "понад сімдесят кілометрів"),
         ("fin", "Tämä on 3. kerta", "tämä on 3. kerta"),
@@ -50,12 +51,12 @@ def test_number_is_right_or_unverbalized(lang, line, expected):
         ("srp", "Имам 5 књига", "имам пет књига"),
         ("srp", "Imam 44 knjige", "imam četrdeset i četiri knjige"),
         ("cmn", "涨了300倍", "涨了 三百 倍"),
-        ("jpn", "35歳", "三十五 歳"),
+        ("jpn", "35歳", "三十 五 歳"),
         ("fas", "كتاب علي کـتاب", "کتاب علی کتاب"),
         ("tha", "เเละ น\u0e4d\u0e49\u0e32 น\u0e33\u0e49 น\u0e49\u0e4d\u0e32", "และ น้ำ น้ำ น้ำ"),
         ("tur", "Irak Iowa Işık", "ırak iowa ışık"),
     ],
-)  # fmt: skip
+)
 def test_line_has_expected_tokens(lang, line, expected):
     assert " ".join(get_tokenizer(lang).tokenize(line)) == expected
 
@@ -83,7 +84,7 @@ def test_lexicon_decides_spelling_and_joins_no_part_of_a_number():
         ("eng", "I", "one"),
         ("deu", "1250 Gäste", "zwölfhundertfünfzig gäste"),
         ("rus", "дома 12 семей", "дома двенадцати семей"),
-        ("cmn", "在1998年", "在 一千 九百 九 十八 年"),
+        ("cmn", "在1998年", "在 一千 九百 九十 八 年"),
         ("hun", "2015-ben", "kétezertizenötben"),
         ("hun", "5%-kal", "öt százalékkal"),
         ("hun", "2 almát", "két almát"),

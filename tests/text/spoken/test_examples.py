@@ -51,7 +51,9 @@ def test_segmenter_does_not_split_spoken_words(lang, written, word):
 
 
 def test_language_file_in_documentation_is_complete():
-    example = re.search("```toml(.*?)```", (ROOT / "docs/language-rules.md").read_text("utf-8"), re.S)
+    example = re.search(
+        "```toml(.*?)```", (ROOT / "docs/language-rules.md").read_text("utf-8"), re.S
+    )
     data = tomllib.loads(example[1])
     verbalize = Verbalizer(Language("deu", data["locale"], data=data)).verbalize
     assert " ".join(verbalize("z. B. am 3. März um 1:05 Uhr 2,50 € für 1-2 kg").split()) == (
