@@ -2,7 +2,8 @@
 """Detect the speech intervals of each utterance.
 
 Reads:   wav.scp, segments, utt2channel, text
-Writes:  vad.scp, flags.vad. An utterance with no speech is flagged, and listed as one interval.
+Writes:  vad.scp, flags.vad, utt2fingerprint.
+         An utterance with no speech is flagged, and listed as one interval.
 Example: uttprep compute_vad --nj 4 data/train data/train_vad
 """
 
@@ -16,6 +17,7 @@ from msgspec.structs import asdict
 from uttprep.audio.channels import ChannelOption
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import format_count, format_option_name
 from uttprep.options import Destination, JobOptions, Source
@@ -72,7 +74,9 @@ def compute_vad(src: Source, dst: Destination, options: VadOptions) -> DataDir:
         stored = output.run_jobs(run_detection_job, job_settings, tasks, write_graph)
         results = merge_results(stored, settings, output.failed)
         graph_path.unlink(missing_ok=True)
-        tables = ["vad.scp", "flags.vad", *(["sizes"] if options.format == "kaldi" else [])]
+        tables = ["vad.scp", "flags.vad", FINGERPRINTS_FILENAME]
+        if options.format == "kaldi":
+            tables.append("sizes")
         if count := output.write_results(results, tables)["flags.vad"]:
             log.warning(
                 f"no speech in {format_count(count, 'utterance')}, kept whole: see flags.vad"

@@ -2,7 +2,8 @@
 """Split a data directory into train, dev and test sets that share no speaker.
 
 A size is a fraction of the utterances (0.1 or 10%), a count of them (500), or hours (2.5h). Whole
-speakers are sampled, so the sizes are approximate. The same seed gives the same sets.
+speakers are sampled, so the sizes are approximate. Copies of the same audio stay in one set. The
+same seed gives the same sets.
 
 Reads:   every file of SRC
 Writes:  DST/train, DST/dev, DST/test
@@ -11,18 +12,21 @@ Example: uttprep split_train_dev_test --dev 5% --test 5% data/all data/sets
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.durations import DURATION_TABLES
+from uttprep.datadir.index import UtteranceGroups
 from uttprep.datadir.sampling import select_by_weight, shuffle_keys
+from uttprep.datadir.schema import FINGERPRINTS_FILENAME, Scope
 from uttprep.datadir.size import read_lengths, sum_sizes
 from uttprep.datadir.subset import check_groups, write_subsets
+from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, format_count
 from uttprep.options import PathArgument, Source, StageOptions, Syntax
 from uttprep.stage.output import StageOutput
@@ -60,31 +64,62 @@ type SizeText = Annotated[str | float, Syntax("SIZE", check_set_size)]
 class SetOptions(StageOptions):
     dev: Annotated[SizeText, "size of the dev set; 0 for none"] = "10%"
     test: Annotated[SizeText, "size of the test set; 0 for none"] = "10%"
-    seed: Annotated[int, "seed of the speaker sample"] = 0
+    by: Annotated[Literal["speaker", "recording", "utterance"], "what no two sets share"] = (
+        "speaker"
+    )
+    seed: Annotated[int, "seed of the sample"] = 0
 
 
-def group_linked_speakers(source: DataDir) -> Mapping[bytes, Sequence[int]]:
-    """Utterance indices by speaker, with a union of the speakers that utt2uniq links."""
-    groups = source.speakers.group_indices(source.all_indices)
-    if not source.has_file("utt2uniq"):
+def read_groups(source: DataDir, unit: str) -> UtteranceGroups:
+    keys = source.utterance_ids.keys
+    if unit == "recording" and source.has_file("time_map") and not source.has_file("segments"):
+        # Trimming made each utterance a file, and only time_map names its source.
+        rows = stream_rows(source.get_path("time_map"))
+        names = {utt.encode(): b"".join(value.encode().split(None, 2)[1:2]) for utt, value in rows}
+        return UtteranceGroups(names.get(key) or key for key in keys)
+    return source.get_groups(Scope(unit)) or UtteranceGroups(keys)
+
+
+def list_copies(source: DataDir) -> Iterator[tuple[int, int]]:
+    """Index pairs of utterances that have the same audio, by utt2uniq or by fingerprint."""
+    if source.has_file("utt2uniq"):
+        first_indices: dict[bytes, int] = {}
+        for index, original in enumerate(source.read_indexed_table("utt2uniq").iter_field(1, 2)):
+            if original and first_indices.setdefault(original, index) != index:
+                yield index, first_indices[original]
+    if source.has_file(FINGERPRINTS_FILENAME):
+        from uttprep.quality.duplicates import find_duplicates
+
+        for pair in find_duplicates([source.get_path(FINGERPRINTS_FILENAME)], every_match=True):
+            first, second = (source.utterance_ids.indices.get(utt.encode()) for _, utt in pair)
+            if first is not None and second is not None:
+                yield first, second
+    elif source.has_file("wav.scp"):
+        log.warning(
+            f"{source.path} has no {FINGERPRINTS_FILENAME}, so copies of a recording may be in "
+            "several sets. Split the output of compute_vad or trim_silence to prevent that"
+        )
+
+
+def group_linked_utterances(source: DataDir, unit: str) -> Mapping[bytes, Sequence[int]]:
+    """Utterance indices by `unit`, with a union of the groups that share audio."""
+    groups = read_groups(source, unit).group_indices(source.all_indices)
+    if not (pairs := list(list_copies(source))):
         return groups
-    parents = {speaker: speaker for speaker in groups}
+    parents = {key: key for key in groups}
 
-    def find_root(speaker: bytes) -> bytes:
-        while parents[speaker] != speaker:
-            parents[speaker] = parents[parents[speaker]]
-            speaker = parents[speaker]
-        return speaker
+    def find_root(key: bytes) -> bytes:
+        while parents[key] != key:
+            parents[key] = parents[parents[key]]
+            key = parents[key]
+        return key
 
-    originals = list(source.read_indexed_table("utt2uniq").iter_field(1, 2))
-    first_speakers: dict[bytes, bytes] = {}
-    for speaker, indices in groups.items():
-        for original in filter(None, map(originals.__getitem__, indices)):
-            if (other := first_speakers.setdefault(original, speaker)) != speaker:
-                parents[find_root(speaker)] = find_root(other)
+    keys = {index: key for key, indices in groups.items() for index in indices}
+    for copy, original in pairs:
+        parents[find_root(keys[copy])] = find_root(keys[original])
     merged: dict[bytes, list[int]] = {}
-    for speaker, indices in groups.items():
-        merged.setdefault(find_root(speaker), []).extend(indices)
+    for key, indices in groups.items():
+        merged.setdefault(find_root(key), []).extend(indices)
     return merged
 
 
@@ -92,13 +127,14 @@ def sample_sets(source: DataDir, options: SetOptions) -> dict[str, list[int]]:
     # Test is sampled first, so that it does not depend on --dev.
     sizes = {"test": parse_set_size(str(options.test)), "dev": parse_set_size(str(options.dev))}
     sizes = {name: size for name, size in sizes.items() if size.number}
-    groups = group_linked_speakers(source)
+    groups = group_linked_utterances(source, options.by)
     if len(groups) <= len(sizes):
         raise DataError(
-            f"{format_count(len(groups), 'speaker')} cannot fill {len(sizes) + 1} speaker-disjoint "
-            "sets. To select utterances regardless of speaker, use uttprep subset_data_dir."
+            f"{format_count(len(groups), options.by)} cannot fill {len(sizes) + 1} {options.by}-"
+            "disjoint sets; those that share audio count as one. Give another --by, or drop the "
+            "copies with filter_data_dir --drop-flags duplicate_audio."
         )
-    remaining = {speaker: groups[speaker] for speaker in shuffle_keys(groups, options.seed)}
+    remaining = {key: groups[key] for key in shuffle_keys(groups, options.seed)}
     sets: dict[str, list[int]] = {}
     for name, (number, unit) in sizes.items():
         weights: dict[bytes, float] = {key: len(indices) for key, indices in remaining.items()}
@@ -121,8 +157,14 @@ def write_sets(source: DataDir, options: SetOptions, output: StageOutput) -> Non
     for (name, indices), size in zip(sets.items(), sizes, strict=True):
         speakers = format_count(len(source.speakers.find_groups(indices)), "speaker")
         log.info(f"{name}: {size} of {speakers}, {len(indices) / total:.1%}")
-    if len(source.speakers.ids) == total:
-        log.warning("each utterance has its own speaker id, so one person may be in several sets")
+    if options.by == "speaker":
+        # An importer that finds no speaker writes the id of the utterance or of its recording.
+        names = {*source.utterance_ids.keys, *read_groups(source, "recording").ids.keys}
+        if len(source.speakers.ids) == total or not names.isdisjoint(source.speakers.ids.keys):
+            log.warning(
+                "speakers are unknown where utt2spk has one per utterance or recording, so the "
+                "split cannot keep them apart: one person may be in several sets"
+            )
 
 
 @command(SetOptions)

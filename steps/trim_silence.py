@@ -3,8 +3,8 @@
 
 Reads:   wav.scp, vad.scp (or --vad; neither with --mode none); segments, utt2channel and ctm
          where they exist
-Writes:  audio/, wav.scp, utt2dur, utt2num_samples, time_map (for map_times),
-         flags.audio (clipping, multichannel, no_speech, short_data);
+Writes:  audio/, wav.scp, utt2dur, utt2num_samples, time_map (for map_times), utt2fingerprint,
+         flags.audio (clipping, multichannel, no_speech, short_data), flags.overlap;
          with --mode segments, segments and no audio
 Example: uttprep trim_silence --fs 16000 --audio-format flac data/train_vad data/train_trimmed
 """
@@ -15,6 +15,8 @@ from pathlib import Path
 
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.overlap import OVERLAP_FLAG, find_overlapping_speech
+from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
 from uttprep.options import Destination, Source
@@ -28,7 +30,15 @@ from uttprep.workers.trimming.requests import RequestFactory, list_vad_arks
 
 log = logging.getLogger("uttprep")
 
-_TABLES = ["wav.scp", "utt2dur", "utt2num_samples", "time_map", "flags.audio", GAIN_ROWS]
+_TABLES = [
+    "wav.scp",
+    "utt2dur",
+    "utt2num_samples",
+    "time_map",
+    "flags.audio",
+    GAIN_ROWS,
+    FINGERPRINTS_FILENAME,
+]
 
 
 @command(TrimOptions)
@@ -68,6 +78,9 @@ def write_trimmed_directory(source: DataDir, output: StageOutput, options: TrimO
     results = output.run_jobs(trim_recordings, settings, tasks)
     output.write_results(results, [*_TABLES, "segments"] if settings.writes_segments else _TABLES)
     update_derived_files(source, output, settings)
+    if source.has_file("segments"):  # DST may have no `segments` to find overlaps in.
+        overlapping = find_overlapping_speech(source) - output.dropped.keys()
+        output.write_table("flags.overlap", dict.fromkeys(overlapping, OVERLAP_FLAG))
     if options.vad:
         output.omit_files(["flags.vad"], "--vad gave other intervals")
     if requests.missing_count:

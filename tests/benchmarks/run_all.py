@@ -2,6 +2,7 @@
 
 import bench_alignment
 import bench_datadir
+import bench_duplicates
 import bench_import
 import bench_recipe
 import bench_report
@@ -27,5 +28,6 @@ if __name__ == "__main__":
         bench_datadir.run,
         bench_import.run,
         bench_report.run,
+        bench_duplicates.run,
         bench_scale.run,
     )

@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from helpers import make_directory
+from helpers import make_directory, run_uttprep
 from report.pages import find_card, list_checked_ids, list_ids, save_file, type_correction
 from report.runs import HTML_TEXT, TEXTS
+from synthetic_speech import synthesize_sentence, write_speech_directory
 from uttprep.steps.make_report import make_report
 
 
@@ -200,3 +201,17 @@ def test_reload_restores_position_and_focus(page):
     page.reload()
     list_ids(page)
     assert page.evaluate("[scrollY, document.activeElement.ariaLabel]") == position
+
+
+def test_duplicate_plays_its_original_from_another_set(open_report, tmp_path):
+    for name, seed in ("train", 1), ("test", 2):
+        speech = {f"{name}0": synthesize_sentence(0), f"{name}1": synthesize_sentence(seed)}
+        write_speech_directory(tmp_path / name, speech)
+    options = "--src", tmp_path, "--sets=train test", "--lang=und", "--method=energy"
+    run_uttprep("run", *options, "--out", tmp_path / "out")
+    page = open_report(tmp_path / "out")
+    assert "test/test0" in page.locator("#overlap").inner_text()
+    original = find_card(page, "train/train0").locator(".original")
+    assert "Same audio as test/test0" in original.text_content()
+    source = find_card(page, "test/test0").locator("audio").first.get_attribute("src")
+    assert original.locator("audio").get_attribute("src") == source

@@ -191,3 +191,14 @@ def test_drops_by_flags_of_aligner_and_audio(src):
     make_directory(src, files)
     dst, _ = run_filter(src, "--drop-flags", "transcript_mismatch,multichannel,short_data")
     assert list(load_table(dst / "dropped")) == ["a1", "a2"]
+
+
+def test_max_mismatch_drops_higher_scores_and_requires_them(tmp_path):
+    src = make_directory(tmp_path / "src", {"text": "a one\nb two\nc three\n"})
+    arguments = "filter_data_dir", "--max-mismatch", "1.5", src, tmp_path / "dst"
+    assert "--align true" in run_uttprep(*arguments, status=1).stderr
+    make_directory(src, {"utt2mismatch": "a 1.5\nb 1.75\n"})
+    run_uttprep(*arguments)
+    assert load_table(tmp_path / "dst/dropped") == {
+        "b": "transcript mismatch: 1.75, over --max-mismatch 1.5"
+    }

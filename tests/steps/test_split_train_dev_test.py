@@ -85,3 +85,33 @@ def test_files_added_to_a_set_are_not_overwritten(tmp_path):
         "split_train_dev_test", "--seed", 1, tmp_path / "src", tmp_path / "dst", status=1
     )
     assert "train/feats.scp" in output
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [("segments", "{} {} 0 1\n"), ("time_map", "{} 1 {} 8000 8000 0 8000 0:8000\n")],
+)
+def test_sets_by_recording_share_no_recording(name, line, tmp_path):
+    utts = [f"u{number:02}" for number in range(40)]
+    files = {
+        "utt2spk": "".join(f"{utt} speaker\n" for utt in utts),
+        name: "".join(line.format(utt, f"r{utt[-1]}") for utt in utts),
+    }
+    sets = split_sets(tmp_path, "--by", "recording", files=files)
+    assert [len({utt[-1] for utt in sets[each]}) for each in SETS] == [8, 1, 1]
+    sets = split_sets(tmp_path, "--by", "utterance", "--dev", "3", "--test", "1", files=files)
+    assert [len(sets[each]) for each in SETS] == [36, 3, 1]
+
+
+@pytest.mark.parametrize(
+    ("speaker", "is_unknown"), [("u{0}{1}", True), ("r{0}", True), ("s{0}", False)]
+)
+def test_unknown_speakers_are_reported(speaker, is_unknown, tmp_path):
+    pairs = [(recording, index) for recording in range(5) for index in range(2)]
+    files = {
+        "utt2spk": "".join(f"u{a}{b} {speaker.format(a, b)}\n" for a, b in pairs),
+        "segments": "".join(f"u{a}{b} r{a} {b} {b + 1}\n" for a, b in pairs),
+    }
+    src = make_directory(tmp_path / "src", files)
+    output = run_command("split_train_dev_test", src, tmp_path / "dst")
+    assert ("cannot keep them apart" in output) == is_unknown

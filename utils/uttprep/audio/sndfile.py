@@ -92,10 +92,14 @@ class _SeekableAudio(Audio):
     def __init__(self, file: SequentialFile) -> None:
         self.rate, self.channels, self.frames = file.samplerate, file.channels, file.frames
         self._file, self._position = file, 0
+        self._last_start, self._last_block = 0, np.empty((0, self.channels), np.int16)
         if file.format == "FLAC":  # Only decoding reveals truncation.
             self.read_stored(self.frames - 1, self.frames)
 
     def read_stored(self, start: int, stop: int) -> Samples:
+        # A stage reads an utterance again after its fingerprint.
+        if 0 <= (offset := start - self._last_start) <= len(self._last_block) - (stop - start):
+            return self._last_block[offset : offset + stop - start]
         try:
             if self._position != start < stop:
                 self._file.seek(start)
@@ -106,6 +110,8 @@ class _SeekableAudio(Audio):
         if len(block) < stop - start:
             raise create_decode_error((start + len(block)) / self.rate)
         self._position = stop if start < stop else -1
+        block.flags.writeable = False
+        self._last_start, self._last_block = start, block
         return block
 
 

@@ -6,12 +6,14 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 DROPPED_FILENAME = "dropped"
-# These describe what one stage removed, so the next stage does not carry them.
-STAGE_LOG_FILENAMES = (DROPPED_FILENAME, "excluded")
+DUPLICATES_FILENAME = "duplicates"
+# These describe what one stage removed or found, so the next stage does not carry them.
+STAGE_LOG_FILENAMES = (DROPPED_FILENAME, DUPLICATES_FILENAME, "excluded")
 # Keyed by word, and a word may happen to equal an id.
 WORD_COUNT_FILENAMES = ("words", "oov", "characters")
 TOKENIZER_FILENAME = "tokenizer.json"
 CHANNELS_FILENAME = "utt2channel"
+FINGERPRINTS_FILENAME = "utt2fingerprint"
 ASIDE_SUFFIX = ".aside"
 OLD_IDS_FILENAME = "utt2old_id"
 ORIGINAL_IDS_FILENAME = "utt2original_id"
@@ -108,6 +110,8 @@ TABLES = {
     "flags.alignment": _FLAGS._replace(derives_from=WORDS | SPEECH),
     "flags.text": _FLAGS._replace(derives_from=WORDS),
     "flags.vad": _FLAGS._replace(derives_from=SPEECH),
+    "flags.overlap": _FLAGS._replace(derives_from=SPEECH, on_segment="omit"),
+    FINGERPRINTS_FILENAME: TableSpec(SPEECH, is_sparse=True, on_segment="union"),
     "spk2gender": TableSpec(scope=Scope.SPEAKER, rule="gender"),
     "spk2warp": TableSpec(scope=Scope.SPEAKER, rule="warp"),
     "cmvn.scp": TableSpec(SAMPLES, Scope.SPEAKER, rule="any", on_segment="omit"),

@@ -30,6 +30,8 @@ def _format_measurements(flag: str, history: History, baseline: CorpusBaseline) 
         case "transcript_mismatch" if history.aligned_words:
             low_count = sum(map(is_low_confidence, history.aligned_words))
             return f"{low_count} of {len(history.aligned_words)} words are doubtful"
+        case "duplicate_audio":
+            return history.duplicate_of
         case "too_long" if history.seconds:
             return f"{history.seconds:.1f} s; `run --segment true` cuts it"
         case "mostly_cut" if time_map and baseline.kept_ratio:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from uttprep.annotations.ctm import CtmWord
 from uttprep.datadir.lookup import lookup_values
-from uttprep.datadir.schema import DROPPED_FILENAME, TABLES, Scope
+from uttprep.datadir.schema import DROPPED_FILENAME, DUPLICATES_FILENAME, TABLES, Scope
 from uttprep.inspection.lookup import find_imported_ids
 from uttprep.inspection.run import SetResults, Stage
 from uttprep.inspection.segmentation import find_segment_ids, read_exclusions
@@ -60,6 +60,8 @@ class History:
     """The utterances that segment_data made from this one."""
     exclusions: list[str] = field(default_factory=list)
     """The parts of this utterance that are in no segment."""
+    duplicate_of: str | None = None
+    """The id of the utterance with the same audio, as SET/UTT if it is in another set."""
 
     def get_values(self, table: str) -> dict[Stage, str]:
         return {stage: rows[table] for stage, rows in self.rows.items() if table in rows}
@@ -111,6 +113,8 @@ def read_histories(results: SetResults, ids: Collection[str]) -> dict[str, Histo
             if not history.drop
             and not (history.segment_ids if is_segmented else history.source_ids)
         }
+        for utt, value in lookup_values(stage.path / DUPLICATES_FILENAME, active).items():
+            active[utt].duplicate_of = "/".join(reversed(value.split(" ", 1)))
         for utt, value in lookup_values(stage.path / DROPPED_FILENAME, active).items():
             reason, flags = parse_drop_reason(value)
             history = active.pop(utt)

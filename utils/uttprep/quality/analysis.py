@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from uttprep.datadir.overlap import OVERLAP_FLAG, find_overlapping_speech
 from uttprep.errors import UsageError
 from uttprep.quality.baseline import (
     MIN_SAMPLE_SIZE,
@@ -46,6 +47,10 @@ class QualityAnalysis:
         del stage_flags
         self._add_flag("empty_text", np.flatnonzero(columns.is_empty_text))
         self._add_flag("too_long", np.flatnonzero(columns.seconds.round(9) > MAX_UTTERANCE_SECONDS))
+        if overlapping := find_overlapping_speech(data):
+            self._add_flag(
+                OVERLAP_FLAG, np.flatnonzero([utt in overlapping for utt in columns.ids])
+            )
         groups = columns.group_by_language().items()
         self.baseline = CorpusBaseline(
             {language: self._check_speaking_rates(indices) for language, indices in groups},

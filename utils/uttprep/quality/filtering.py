@@ -4,19 +4,21 @@ import logging
 import math
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.schema import DUPLICATES_FILENAME, FINGERPRINTS_FILENAME
 from uttprep.datadir.size import Size
 from uttprep.errors import DataError, format_count, format_option_name, format_truncated_list
 from uttprep.quality.analysis import QualityAnalysis
 from uttprep.quality.baseline import write_baseline
 from uttprep.quality.columns import UtteranceColumns
 from uttprep.quality.drop_list import APPLIED_LIST_PATH, DROP_LIST_REASON, read_drop_list
-from uttprep.quality.durations import fill_missing_durations
+from uttprep.quality.duplicates import find_duplicates
+from uttprep.quality.durations import measure_audio
 from uttprep.quality.flags import (
     FLAGS_FILENAME,
     MAX_UTTERANCE_SECONDS,
@@ -27,16 +29,32 @@ from uttprep.quality.flags import (
 )
 from uttprep.quality.id_resolver import SOURCE_IDS_FILENAME, IdResolver
 from uttprep.quality.options import FilterOptions
+from uttprep.quality.run_layout import PrecedingSet
 from uttprep.stage.output import StageOutput
 
 log = logging.getLogger(__name__)
 
 
-def filter_utterances(source: DataDir, output: StageOutput, options: FilterOptions) -> None:
-    columns = _read_columns(source, output, options)
+def filter_utterances(
+    source: DataDir, output: StageOutput, options: FilterOptions, sets: Sequence[PrecedingSet]
+) -> None:
+    has_fingerprints = source.has_file(FINGERPRINTS_FILENAME)
+    fingerprints = (
+        dict[str, str]() if options.requires_fingerprints and not has_fingerprints else None
+    )
+    columns = _read_columns(source, output, options, fingerprints)
     analysis = QualityAnalysis(columns)
     flags, reasons = analysis.flags, dict[str, str]()
     for utt, reason in [*_apply_rules(columns, flags, options), *output.dropped.items()]:
+        reasons.setdefault(utt, reason)
+    path = source.get_path(FINGERPRINTS_FILENAME) if has_fingerprints else None
+    if fingerprints:
+        output.write_table(FINGERPRINTS_FILENAME, fingerprints)
+        path = output.staging_directory / FINGERPRINTS_FILENAME
+    originals = _find_originals(columns, path, sets, reasons) if path else {}
+    for utt in originals:
+        flags[utt] = sort_by_severity([*flags.get(utt, ()), "duplicate_audio"])
+    for utt, reason in _apply_flags({utt: flags[utt] for utt in originals}, options):
         reasons.setdefault(utt, reason)
     for utt, reason in reasons.items():
         output.drop_utterance(utt, format_drop_reason(reason, flags.get(utt, [])))
@@ -46,6 +64,12 @@ def filter_utterances(source: DataDir, output: StageOutput, options: FilterOptio
     output.raise_if_failed()
     kept_flags = {utt: " ".join(flags[utt]) for utt in flags.keys() - output.dropped.keys()}
     output.write_table(FLAGS_FILENAME, kept_flags)
+    if fingerprints:
+        kept = fingerprints.keys() - reasons.keys()
+        output.write_table(FINGERPRINTS_FILENAME, {utt: fingerprints[utt] for utt in kept})
+    if path:
+        output.write_table(DUPLICATES_FILENAME, originals)
+        _warn_of_leakage({utt: originals[utt] for utt in originals.keys() - reasons.keys()}, sets)
     _set_sizes(columns, output)
     write_baseline(output.staging_directory, analysis.baseline)
     if options.drop_list:
@@ -54,7 +78,8 @@ def filter_utterances(source: DataDir, output: StageOutput, options: FilterOptio
     counts = Counter(name for names in flags.values() for name in names)
     details = ", ".join(f"{name} {counts[name]:,}" for name in sort_by_severity(counts))
     log.info(f"flagged {format_count(len(flags), 'utterance')}{details and ': '}{details}")
-    check_unmatched_flags(source, set(options.drop_flags or ()) - {*counts, "any"})
+    checked = {*counts, "any", *(["duplicate_audio"] if path else [])}
+    check_unmatched_flags(source, set(options.drop_flags or ()) - checked)
     if long_ids := [utt for utt, value in kept_flags.items() if "too_long" in value.split()]:
         is_segmented = source.has_file(SOURCE_IDS_FILENAME)
         remedy = (
@@ -67,6 +92,30 @@ def filter_utterances(source: DataDir, output: StageOutput, options: FilterOptio
         )
 
 
+def _find_originals(
+    columns: UtteranceColumns, path: Path, sets: Sequence[PrecedingSet], dropped: Container[str]
+) -> dict[str, str]:
+    """The rows of `duplicates`: the id of the original, and its set if that is another one."""
+    tables = [*(each.fingerprints for each in sets), path]
+    suffixes = [*(f" {each.name}" for each in sets), ""]
+    return {
+        duplicate.utterance_id: original.utterance_id + suffixes[original.table_index]
+        for duplicate, original in find_duplicates(tables, dropped)
+        if duplicate.table_index == len(sets) and duplicate.utterance_id in columns.index_by_id
+    }
+
+
+def _warn_of_leakage(originals: Mapping[str, str], sets: Sequence[PrecedingSet]) -> None:
+    for each in sets:
+        ids = [utt for utt, value in originals.items() if value.partition(" ")[2] == each.name]
+        if ids and each.is_held_out:
+            log.warning(
+                f"audio of the set {each.name} is also in {format_count(len(ids), 'utterance')} "
+                f"of this set, such as {min(ids)}, so scores on {each.name} will be too good. "
+                "Add --drop-flags duplicate_audio."
+            )
+
+
 def _set_sizes(columns: UtteranceColumns, output: StageOutput) -> None:
     """Saves `run_stage` a pass over the tables of SRC and DST."""
     if columns.data.has_file("utt2dur") and not np.isnan(columns.seconds).any():
@@ -77,12 +126,22 @@ def _set_sizes(columns: UtteranceColumns, output: StageOutput) -> None:
         )
 
 
-def _read_columns(source: DataDir, output: StageOutput, options: FilterOptions) -> UtteranceColumns:
+def _read_columns(
+    source: DataDir,
+    output: StageOutput,
+    options: FilterOptions,
+    fingerprints: dict[str, str] | None,
+) -> UtteranceColumns:
+    if options.max_mismatch is not None and not source.has_file("utt2mismatch"):
+        raise DataError(
+            f"--max-mismatch needs {source.path / 'utt2mismatch'}. Run align_text first, or add "
+            "--align true to the recipe."
+        )
     has_rate_limit = (options.min_speaking_rate, options.max_speaking_rate) != (None, None)
     if has_rate_limit or options.drop_empty_text:
         source.get_path("text")
     columns = UtteranceColumns(source)
-    errors = fill_missing_durations(columns, output)
+    errors = measure_audio(columns, output, fingerprints)
     if has_rate_limit or (options.min_duration, options.max_duration) != (None, None):
         if not errors and np.isnan(columns.seconds).all():
             raise DataError(f"{source.path} has no utt2dur, segments or wav.scp to give durations.")
@@ -105,17 +164,25 @@ def _apply_rules(
     if options.drop_empty_text:
         yield from ((utt, "empty text") for utt, names in flags.items() if "empty_text" in names)
     seconds = columns.seconds.round(9)  # 0.3 - 0.1, from `segments`, is slightly under 0.2.
+    mismatches = columns.create_column()
+    if options.max_mismatch is not None:
+        mismatches = columns.read_numbers("utt2mismatch")
     for name, values, template in (
         ("min_duration", seconds, "too short: {:g} s, under"),
         ("max_duration", seconds, "too long: {:g} s, over"),
         ("min_speaking_rate", columns.speaking_rates, "too slow: {:.4g} letters per second, under"),
         ("max_speaking_rate", columns.speaking_rates, "too fast: {:.4g} letters per second, over"),
+        ("max_mismatch", mismatches, "transcript mismatch: {:g}, over"),
     ):
         if (limit := getattr(options, name)) is not None:
             mask = values < limit if name.startswith("min") else values > limit
             template += f" {format_option_name(name)} {limit:g}"
             reasons = map(template.format, values[mask].tolist())
             yield from zip(columns.select_ids(mask), reasons, strict=True)
+    yield from _apply_flags(flags, options)
+
+
+def _apply_flags(flags: FlagsByUtterance, options: FilterOptions) -> Iterator[tuple[str, str]]:
     if selected := options.drop_flags:
         for utt, names in flags.items():
             yield from ((utt, f"flagged {n}") for n in names if n in selected or "any" in selected)

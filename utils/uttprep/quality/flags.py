@@ -39,6 +39,8 @@ FLAGS = {
     "transcript_mismatch": Flag("the transcript does not match the audio", 9, ("flags.alignment",)),
     "fast_speech": Flag("too much text for the audio", 8, ("text",)),
     "slow_speech": Flag("too little text for the audio", 8, ("text",)),
+    "duplicate_audio": Flag("another utterance has the same audio", 7, ("utt2fingerprint",)),
+    "overlapping_speech": Flag("another speaker talks during it", 6, ("flags.overlap", "segments")),
     "other_script": Flag("letters of another script", 6, ("text",)),
     "unverbalized": Flag("a digit or sign has no spoken form", 6, ("flags.text",)),
     "mostly_cut": Flag("most of the audio was cut", 5, ("time_map",)),

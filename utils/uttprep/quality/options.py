@@ -18,6 +18,9 @@ class FilterOptions(JobOptions):
     max_speaking_rate: Annotated[
         Rate, "drop utterances with more letters per second; read speech has about 12"
     ] = None
+    max_mismatch: Annotated[
+        float | None, "drop utterances with a higher score in utt2mismatch", Syntax("SCORE")
+    ] = None
     drop_empty_text: Annotated[bool, "drop utterances with no words"] = False
     drop_flags: Annotated[
         Sequence[str] | None,
@@ -28,6 +31,10 @@ class FilterOptions(JobOptions):
         File | None,
         "drop the ids in this file, one per line, such as the drop.txt that the report saves",
     ] = None
+
+    @property
+    def requires_fingerprints(self) -> bool:
+        return "duplicate_audio" in (self.drop_flags or ())
 
     def check_conflicts(self) -> None:
         self.check_range("duration")

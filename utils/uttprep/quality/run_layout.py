@@ -3,9 +3,19 @@
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from uttprep.stage.pipeline import PIPELINE_FILENAME
 from uttprep.stage.record import read_record
+
+
+class PrecedingSet(NamedTuple):
+    """Another set of the run, whose copy of any shared audio is the original."""
+
+    name: str
+    fingerprints: Path
+    is_held_out: bool
+    """Whether it evaluates a model that the filtered set helps to train or select."""
 
 
 class RunLayout:

@@ -8,8 +8,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.errors import UsageError
 from uttprep.importers.files import CorpusSource, find_split
+from uttprep.quality.run_layout import PrecedingSet, RunLayout
+from uttprep.stage.pipeline import read_pipeline
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,28 @@ def plan_sets(source: str, output_directory: str, sets: str, test_sets: str) -> 
 def is_test_set_name(name: str) -> bool:
     """True of `test_clean`, `eval2000` and `TestOther`, but not of `latest` or `medieval`."""
     return any(_TEST_SET_NAME.fullmatch(word.lower()) for word in _WORD.findall(name))
+
+
+def list_preceding_sets(directory: Path) -> list[PrecedingSet]:
+    """For a stage directory of a run. Test sets come first, training sets last, then by name."""
+    if not (others := RunLayout(directory).list_other_sets()):
+        return []
+    options = read_pipeline(others[0].parent.parent).options
+    names, test_names = (
+        _parse_set_list(options.get(name, [""])[-1]) for name in ("--sets", "--test-sets")
+    )
+
+    def get_rank(name: str) -> tuple[bool, bool, str]:
+        return not (name in test_names or is_test_set_name(name)), "train" in name.lower(), name
+
+    own_rank = get_rank(Path(os.path.abspath(directory)).parent.name)
+    tables = {get_rank(path.parent.name): path / FINGERPRINTS_FILENAME for path in others}
+    return [
+        PrecedingSet(rank[2], path, own_rank[0] and rank[:2] < own_rank[:2])
+        for rank, path in sorted(tables.items())
+        # OUT may still have a set that was renamed since, which is no original unless it is a test.
+        if rank < own_rank and path.is_file() and (rank[2] in names or not rank[0])
+    ]
 
 
 def check_set_source(plan: SetPlan, stage_directories: Iterable[str]) -> None:

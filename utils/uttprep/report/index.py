@@ -42,6 +42,7 @@ class SetIndex:
             "text": texts,
             "flags": [summary.flags.get(utt) for utt in self._ids],
             "reason": [reasons.get(utt) for utt in self._ids],
+            "copyOf": [summary.originals.get(utt) for utt in self._ids],
             "speaker": self._read_column("utt2spk"),
             "formerId": self._read_column(*FORMER_ID_TABLES),
             "language": self._read_languages(),

@@ -1,4 +1,4 @@
-"""Speakers and sentences that two sets share, which inflate a score measured across them."""
+"""Audio, speakers and sentences that two sets share, which inflate a score measured across them."""
 
 import heapq
 from collections import Counter
@@ -23,6 +23,7 @@ class SharedValues(NamedTuple):
 class SetOverlap(NamedTuple):
     larger: SetSummary
     smaller: SetSummary
+    audio: SharedValues
     speakers: SharedValues
     sentences: SharedValues
 
@@ -35,22 +36,33 @@ def find_overlaps(summaries: Sequence[SetSummary]) -> list[SetOverlap]:
         {summary: _count_values(summary, table) for summary in summaries}
         for table in ("utt2spk", "text")
     )
+    audio = {summary: _count_copies(summary, summaries) for summary in summaries}
     overlaps = [
         SetOverlap(
             a,
             b,
+            _intersect_counts(audio[a], audio[b]),
             _intersect_counts(speakers[a], speakers[b]),
             _intersect_counts(sentences[a], sentences[b]),
         )
         for a, b in combinations(sorted(summaries, key=lambda s: -s.sizes[-1].utterances), 2)
     ]
-    return [o for o in overlaps if o.speakers.value_count or o.sentences.value_count][:_MAX_PAIRS]
+    overlaps.sort(key=lambda each: not each.audio.value_count)
+    return [o for o in overlaps if any(shared.value_count for shared in o[2:])][:_MAX_PAIRS]
 
 
 def _intersect_counts(larger: Counter[str], smaller: Counter[str]) -> SharedValues:
     shared = larger.keys() & smaller.keys()
     examples = heapq.nsmallest(_MAX_EXAMPLES, shared, key=lambda value: (-smaller[value], value))
     return SharedValues(len(shared), sum(smaller[value] for value in shared), examples)
+
+
+def _count_copies(summary: SetSummary, summaries: Sequence[SetSummary]) -> Counter[str]:
+    """By the SET/UTT of an original, the kept utterances of this set that have its audio."""
+    name = summary.results.name
+    originals = {o[1]: o for each in summaries for o in each.originals.values() if o[0] == name}
+    rows = (originals | summary.originals).items()
+    return Counter("/".join(original) for utt, original in rows if utt not in summary.drops.reasons)
 
 
 def _count_values(summary: SetSummary, table: str) -> Counter[str]:

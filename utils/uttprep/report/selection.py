@@ -1,6 +1,6 @@
 """Rank the utterances, and select those that the page lists and those whose audio it embeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
@@ -64,7 +64,26 @@ def select_utterances(summaries: Sequence[SetSummary], requested_ids: Sequence[s
         filter(None, chain.from_iterable(zip_longest(*groups))),
         listed[: min(max(len(flagged), _MIN_EMBEDDED), _MAX_EMBEDDED)],
     )
-    return Selection(listed, list(islice(dict.fromkeys(embedded), _MAX_EMBEDDED)), list(unmatched))
+    paired = dict.fromkeys(_add_originals(summaries, embedded))
+    return Selection(listed, list(islice(paired, _MAX_EMBEDDED)), list(unmatched))
+
+
+def _add_originals(
+    summaries: Sequence[SetSummary], references: Iterable[RowReference]
+) -> Iterator[RowReference]:
+    """Follow each duplicate by its original, so that the page can play both."""
+    for reference in references:
+        yield reference
+        summary = summaries[reference.set_index]
+        if original := summary.originals.get(summary.columns.ids[reference.row]):
+            for index, other in enumerate(summaries):
+                row = other.columns.index_by_id.get(utt := original[1])
+                if (
+                    other.results.name == original[0]
+                    and row is not None
+                    and utt not in other.listed_ids
+                ):
+                    yield RowReference(index, row)
 
 
 def _compute_scores(summary: SetSummary) -> FloatColumn:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from uttprep.datadir.lookup import lookup_values
+from uttprep.datadir.schema import DUPLICATES_FILENAME
 from uttprep.datadir.size import Size, measure_size
+from uttprep.datadir.table import stream_rows
 from uttprep.inspection.run import SetResults, Stage
 from uttprep.inspection.segmentation import count_segmentation
 from uttprep.quality.baseline import read_baseline
@@ -36,6 +38,13 @@ class SetSummary:
         self.baseline = read_baseline(last_stage.path)
         self.drops = DropSummary(results)
         self.flags = read_flags(last_stage, last_stage.list_flag_tables()) | self.drops.flags
+        self.originals: dict[str, tuple[str, str]] = {}
+        """By duplicate, the set name and the id of its original."""
+        filtered = results.find_last_with(DUPLICATES_FILENAME)
+        self.is_audio_compared = filtered is not None
+        for utt, value in stream_rows(filtered.get_path(DUPLICATES_FILENAME)) if filtered else ():
+            original, _, set_name = value.partition(" ")
+            self.originals[utt] = set_name or results.name, original
         self.sizes = _measure_stages(results.stages)
         segmented = results.find_stage("segment_data")
         self.segmentation = count_segmentation(segmented) if segmented else None

@@ -9,7 +9,7 @@ from uttprep.alignment.mismatch import MISMATCH_FLAG, compute_flag_threshold, co
 from uttprep.annotations.ctm import CtmWord, format_ctm_line, read_ctm
 from uttprep.annotations.phrases import PHRASES_FILENAME, Phrase, format_phrases
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import WORD_COUNT_FILENAMES, Scope, get_spec
+from uttprep.datadir.schema import FINGERPRINTS_FILENAME, WORD_COUNT_FILENAMES, Scope, get_spec
 from uttprep.datadir.table import write_lines
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError
@@ -57,6 +57,9 @@ class SegmentWriter:
             self._write_ctm()
         if source.has_file("utt2mismatch"):
             self._write_mismatches()
+        if source.has_file(FINGERPRINTS_FILENAME):
+            rows = source.read_table(FINGERPRINTS_FILENAME)
+            self._write_table(FINGERPRINTS_FILENAME, rows, partial(self._derive_fingerprint, rows))
         for name in source.list_files():
             if (output.staging_directory / name).exists() or name in WORD_COUNT_FILENAMES:
                 continue
@@ -80,6 +83,17 @@ class SegmentWriter:
             key: row for key, each in self._new.items() if (row := derive_row(each)) is not None
         }
         self._output.write_table(name, table)
+
+    def _derive_fingerprint(self, rows: Mapping[str, str], segment: NewSegment) -> str | None:
+        """A cut has its source's fingerprint, which matches a copy that was cut elsewhere."""
+        if len(segment.sources) > 1 or (key := segment.sources[0]) not in rows:
+            return _derive_row(FINGERPRINTS_FILENAME, rows, segment)
+        entries = []
+        for fingerprint, _, span in (entry.partition("@") for entry in rows[key].split()):
+            shift = float(span.partition("-")[0] or 0) - self._source.segments[key].start
+            start, end = max(0.0, segment.start + shift), segment.end + shift
+            entries.append(f"{fingerprint}@{start:.2f}-{end:.2f}")
+        return " ".join(entries)
 
     def _write_segments(self) -> None:
         source = self._source

@@ -72,3 +72,5 @@ class TrimRequest(NamedTuple):
     """Whether the times count Kaldi's frames as 10 ms, which is inexact at some sample rates."""
     stem: str | None = None
     """The name of the audio file, if the id cannot be used."""
+    fingerprint: str | None = None
+    """The row of utt2fingerprint, if an earlier stage computed it."""

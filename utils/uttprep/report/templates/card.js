@@ -30,9 +30,20 @@ function createCard(row, flagDescriptions) {
     ...(details?.before ? createWaveform(details, card) : []),
     ...(details?.errors ?? []).map((error) => createText("p", "note", error)),
     row.index !== undefined && createSides(row, details, card),
+    row.copyOf && createOriginal(row.copyOf, card),
   ];
   card.append(...parts.filter(Boolean));
   return card;
+}
+
+/** The utterance whose audio a duplicate has. A listed one has neither text nor audio. */
+function createOriginal(row, card) {
+  const title = `Same audio as ${row.key}`;
+  const [url, range, text] = ["url", "range", "text"].map((column) => row.set && getValue(row, column));
+  const [fileStart, fileEnd] = range ?? [];
+  const track = row.set?.details.get(row.id)?.before ?? (url && { url, fileStart, fileEnd, offset: 0, seconds: Infinity });
+  const transcript = text && createElement("p", { className: "text", dir: "auto" }, text);
+  return createElement("div", { className: "original" }, createText("h4", "", title), track && createPlayer(title, track, card), transcript);
 }
 
 function listFacts(row, details) {

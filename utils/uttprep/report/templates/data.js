@@ -32,6 +32,11 @@ function createRows(sets) {
     for (const [id, reason] of set.dropped) addRow(id, undefined, reason, true);
     set.searchedColumns = SEARCHED_COLUMNS.map((name) => set.columns[name]).filter(Boolean);
   }
+  const rowsByKey = sets.some((set) => set.columns.copyOf) && new Map(rows.map((row) => [row.key, row]));
+  for (const row of rowsByKey ? rows : []) {
+    const [name, id] = getValue(row, "copyOf") ?? [];
+    if (id) row.copyOf = rowsByKey.get(qualifyId({ name }, id)) ?? { key: qualifyId({ name }, id) };
+  }
   return rows;
 }
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from uttprep.audio.fingerprint import compute_fingerprint
 from uttprep.audio.samples import Audio
+from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.jobs.task import Result
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
 from uttprep.vad.detect import detect_by_energy, find_intervals
@@ -23,19 +25,21 @@ _QUEUE_SECONDS = 360
 _MAX_QUEUE_LENGTH = 1000
 
 
-class _UtteranceSize(NamedTuple):
+class _UtteranceInfo(NamedTuple):
     key: str
     request: DetectionRequest
     rate: int
     sample_count: int
     espnet_sample_count: int
     """ESPnet truncates the times of a segment, so it may read one sample less."""
+    fingerprint: str
+    """Only the first part has one."""
 
 
 class _Part(NamedTuple):
     """The scores of one part of a long utterance, as a job stores them."""
 
-    utterance: _UtteranceSize
+    utterance: _UtteranceInfo
     probabilities: bytes
     levels: bytes
     is_stationary: bool
@@ -63,7 +67,10 @@ def detect_in_recordings(
             stop - start,
             min(stop - start, espnet_stop - int(segment.start * audio.rate)),
         )
-        utterance = _UtteranceSize(segment.utterance_id, request, audio.rate, *sample_counts)
+        fingerprint = "" if request.part_index else compute_fingerprint(audio, start, stop)
+        utterance = _UtteranceInfo(
+            segment.utterance_id, request, audio.rate, *sample_counts, fingerprint
+        )
         seconds = (stop - start) / audio.rate / request.part_count
         if not scorer:
             intervals = detect_by_energy(audio, start, stop, settings)
@@ -109,7 +116,7 @@ def _collect_result(
 
 
 def _format_scores(
-    utterance: _UtteranceSize, scores: SpeechScores, settings: DetectorSettings
+    utterance: _UtteranceInfo, scores: SpeechScores, settings: DetectorSettings
 ) -> _TableRows:
     if utterance.request.part_count > 1:
         probabilities, levels = (values.astype("<f4").tobytes() for values in scores[:2])
@@ -120,11 +127,12 @@ def _format_scores(
     return _format_rows(utterance, intervals)
 
 
-def _format_rows(utterance: _UtteranceSize, intervals: list[Interval]) -> _TableRows:
-    key, _, rate, sample_count, espnet_sample_count = utterance
+def _format_rows(utterance: _UtteranceInfo, intervals: list[Interval]) -> _TableRows:
+    key, _, rate, sample_count, espnet_sample_count, fingerprint = utterance
     # ESPnet crashes on an END past its last sample, so the limit is rounded down to four decimals.
     # trim_silence treats an END this close to the end of the utterance as the end.
     limit = espnet_sample_count * 10_000 // rate / 10_000
     clamped = [(min(start, limit), min(end, limit)) for start, end in intervals] or [(0.0, limit)]
     rows = {"vad.scp": {key: format_intervals(clamped)}, "sizes": {key: f"{sample_count} {rate}"}}
+    rows[FINGERPRINTS_FILENAME] = {key: fingerprint}
     return rows if intervals else rows | {"flags.vad": {key: "no_speech"}}

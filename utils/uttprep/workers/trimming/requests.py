@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import OLD_IDS_FILENAME
+from uttprep.datadir.schema import FINGERPRINTS_FILENAME, OLD_IDS_FILENAME
 from uttprep.datadir.scp import parse_scp_entry
 from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError
 from uttprep.filesystem.filenames import escape_stems
 from uttprep.stage.recordings import create_sorted_lookup
 from uttprep.trimming.options import TrimOptions, TrimRequest
-from uttprep.vad.scp import VADScpReader, load_intervals, parse_intervals
+from uttprep.vad.scp import Interval, VADScpReader, load_intervals, parse_intervals
 
 _NOT_AN_INTERVAL = re.compile(r"[^0-9:. ]")
 
@@ -39,6 +39,7 @@ class RequestFactory:
         self._get_vad_value: Callable[[str], str | None] = (
             self._vad.data.get if options.vad else create_sorted_lookup(source, "vad.scp")
         )
+        self._get_fingerprint = create_sorted_lookup(source, FINGERPRINTS_FILENAME)
         uses_segments = source.has_file("segments") and not names_recordings
         path = source.get_path("segments" if uses_segments else "wav.scp")
         self._stems = escape_stems(_TableKeys(path))
@@ -51,9 +52,14 @@ class RequestFactory:
         return VADScpReader(self.vad_path)
 
     def create_request(self, key: str) -> TrimRequest:
-        stem = self._stems.get(key)
+        return TrimRequest(
+            *self._read_intervals(key), self._stems.get(key), self._get_fingerprint(key)
+        )
+
+    def _read_intervals(self, key: str) -> tuple[list[Interval] | None, bool]:
+        """The intervals, and whether they are in Kaldi's frames."""
         if self._options.mode == "none":
-            return TrimRequest(stem=stem)
+            return None, False
         if (value := self._get_vad_value(key)) is None and key in self._old_ids:
             value = self._get_vad_value(key := self._old_ids[key])
         if value is None:
@@ -62,15 +68,15 @@ class RequestFactory:
                     f"it has no line in {self.vad_path}. To keep it: --missing-vad keep"
                 )
             self.missing_count += 1
-            return TrimRequest(stem=stem)
+            return None, False
         try:
-            return TrimRequest(parse_intervals(value), False, stem)
+            return parse_intervals(value), False
         except DataError:
             pass
         try:
-            return TrimRequest(load_intervals(value, 16000), True, stem)
+            return load_intervals(value, 16000), True
         except DataError:  # The reader raises it again, with the line number.
-            return TrimRequest(self._vad[key], True, stem)
+            return self._vad[key], True
 
 
 class _TableKeys(Iterable[str]):

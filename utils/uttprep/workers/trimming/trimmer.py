@@ -3,10 +3,12 @@
 import math
 from collections import defaultdict
 
+from uttprep.audio.fingerprint import compute_fingerprint
 from uttprep.audio.gain import measure_gain
 from uttprep.audio.samples import Audio
 from uttprep.audio.source import make_entry_absolute
 from uttprep.audio.writer import AudioWriter, SampleStream
+from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.jobs.task import Job, Result
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
 from uttprep.trimming.clipping import ClippingMeter
@@ -53,6 +55,7 @@ class Trimmer:
         time_map = TimeMap(
             self._recording_id, audio.rate, audio.frames, offset, length, tuple(ranges)
         )
+        fingerprint = segment.payload.fingerprint or compute_fingerprint(audio, offset, stop)
         has_speech = has_speech and not is_silent_channel(audio, time_map)
         if self._gain is None:
             self._gain = measure_gain(audio) if self._writer else 1.0
@@ -68,6 +71,7 @@ class Trimmer:
             frames = self._write_audio(key, segment.payload.stem, stream)
         rows = self._rows
         rows["time_map"][key] = str(time_map)
+        rows[FINGERPRINTS_FILENAME][key] = fingerprint
         rows["utt2num_samples"][key] = str(frames)
         rows["utt2dur"][key] = format_frame_time(frames, rate)
         flags = {
@@ -108,7 +112,7 @@ class Trimmer:
 
 
 def _find_speech_ranges(segment: _Segment, rate: int, offset: int, stop: int) -> list[FrameRange]:
-    intervals, in_kaldi_frames, _ = segment.payload
+    intervals, in_kaldi_frames, *_ = segment.payload
     if intervals and in_kaldi_frames:
         scale = 100 * get_frame_sizes(rate)[1] / rate
         intervals = [(start * scale, end * scale) for start, end in intervals]
