@@ -87,10 +87,11 @@ def adapt_model(
     utterances: Sequence[Example],
     recordings: Sequence[Example],
     executor: Executor,
+    checks_fit: bool = True,
 ) -> CorpusModel:
     """`recordings` are long, and their text and audio may each have parts that the other lacks.
 
-    Raises DataError if, in a sample large enough to tell, most text does not match.
+    With `checks_fit`, raises DataError if, in a sample large enough to tell, most text does not match.
     """
     transitions = estimate_bigram([each.words for each in (*utterances, *recordings)], len(units))
     model = replace(
@@ -118,7 +119,8 @@ def adapt_model(
         is_improving = _CONVERGED_LOSS_RATIO < fit.ratio < _MIN_IMPROVEMENT * previous.ratio
         if round_index + 1 >= _MIN_ROUNDS and not is_improving:
             break
-    _check_fit(fit, examples, [*utterances, *recordings])
+    if checks_fit:
+        _check_fit(fit, examples, [*utterances, *recordings])
     return model
 
 

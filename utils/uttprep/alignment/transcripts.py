@@ -84,7 +84,7 @@ class TrainingSample:
         self._utterances.append(_SampledUtterance(blocks, words, is_long, cache_path))
         self.seconds += seconds
 
-    def train_model(self) -> CorpusModel:
+    def train_model(self, checks_fit: bool = True) -> CorpusModel:
         symbols = [word.symbols for each in self._utterances for word in each.words]
         units = select_units(symbols)
         spell_word = cache(Speller(units).spell_word)
@@ -96,7 +96,7 @@ class TrainingSample:
             np.savez(cache_path, *blocks)
             example = Example(np.concatenate(blocks), [spell_word(word.symbols) for word in words])
             (recordings if is_long else utterances).append(example)
-        model = adapt_model(self._seed, units, utterances, recordings, self._executor)
+        model = adapt_model(self._seed, units, utterances, recordings, self._executor, checks_fit)
         model.uses_phones = not all(isinstance(word, str) for word in symbols)
         return model
 
@@ -133,9 +133,15 @@ class TranscriptAligner:
         """Audio outside the `speech` intervals, if there are any, always matches silence."""
         duration = (stop - start) / audio.rate
         blocks = score_audio(self._model, audio, start, stop, cache_path)
+        blocks = _apply_speech_intervals(blocks, speech) if speech else blocks
+        return self.align_scores(blocks, words, duration)
+
+    def align_scores(
+        self, blocks: Iterable[FrameScores], words: list[PronouncedWord], duration: float
+    ) -> AlignedTranscript:
         found = align_words(
             self._model,
-            _apply_speech_intervals(blocks, speech) if speech else blocks,
+            blocks,
             [self._spell_word(word.symbols) for word in words],
             partial=duration > MAX_STRICT_SECONDS,
         )

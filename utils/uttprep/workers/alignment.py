@@ -49,6 +49,7 @@ class AlignerSettings(NamedTuple):
     vocab: Path | None
     delimiter: str
     is_japanese: bool
+    checks_fit: bool = True
     encoder_paths: tuple[str, ...] = ()
 
 
@@ -116,7 +117,7 @@ def _train_acoustic_model(
                 stop,
                 words,
                 limit - sample.seconds,
-                _get_cache_path(output.staging_directory, segment),
+                get_cache_path(output.staging_directory, segment),
             )
 
     # One BLAS thread gives the same sums on any core count.
@@ -131,7 +132,9 @@ def _train_acoustic_model(
                 output.fail_utterance(key, cause)
         output.raise_if_failed()
         log.info(f"training an acoustic model on {sample.seconds / 60:.1f} minutes of audio")
-        sample.train_model().write_file(output.staging_directory / MODEL_FILENAME)
+        sample.train_model(settings.checks_fit).write_file(
+            output.staging_directory / MODEL_FILENAME
+        )
 
 
 def prepare_acoustic_model(
@@ -159,24 +162,25 @@ def prepare_acoustic_model(
     return settings._replace(model_digest=hash_file(staged_path), encoder_paths=paths)
 
 
+def load_job_model(job: Job[AlignerSettings]) -> AcousticModel:
+    from uttprep.alignment.ctc import CtcModel
+    from uttprep.alignment.encoder import Encoder
+    from uttprep.alignment.model import CorpusModel
+
+    if job.settings.ctc_model:
+        return CtcModel(job.settings.ctc_model, job.settings.device)
+    encoders = [Encoder(Path(path)) for path in job.settings.encoder_paths]
+    return CorpusModel.read_file(job.staging_directory / MODEL_FILENAME).attach_encoders(encoders)
+
+
 def align_recordings(
     job: Job[AlignerSettings], recordings: Iterable[Recording[TranscriptRows]]
 ) -> Iterator[Result]:
     from threadpoolctl import threadpool_limits
 
-    from uttprep.alignment.ctc import CtcModel
-    from uttprep.alignment.encoder import Encoder
-    from uttprep.alignment.model import CorpusModel
     from uttprep.alignment.transcripts import TranscriptAligner
 
-    settings = job.settings
-    model: AcousticModel = (
-        CtcModel(settings.ctc_model, settings.device)
-        if settings.ctc_model
-        else CorpusModel.read_file(job.staging_directory / MODEL_FILENAME).attach_encoders(
-            [Encoder(Path(path)) for path in settings.encoder_paths]
-        )
-    )
+    settings, model = job.settings, load_job_model(job)
     aligner, reader = TranscriptAligner(model), TranscriptReader(settings, model)
 
     def align_segment(
@@ -189,10 +193,10 @@ def align_recordings(
             stop,
             reader.read_words(segment.payload),
             speech,
-            _get_cache_path(job.staging_directory, segment),
+            get_cache_path(job.staging_directory, segment),
         )
         tokens = split_tokens(segment.payload.text, settings.delimiter)
-        rows = _format_rows(segment.utterance_id, tokens, aligned)
+        rows = format_alignment_rows(segment.utterance_id, tokens, aligned)
         return rows, (stop - start) / audio.rate, audio.frames / audio.rate
 
     with threadpool_limits(1):
@@ -206,11 +210,13 @@ def align_recordings(
             yield Result(tables, errors, (), sum(value[1] for value in values.values()))
 
 
-def _get_cache_path(staging_directory: Path, segment: UtteranceSegment[TranscriptRows]) -> Path:
+def get_cache_path(staging_directory: Path, segment: UtteranceSegment[TranscriptRows]) -> Path:
     return staging_directory / FEATURES_DIRECTORY / f"{escape_stem(segment.utterance_id)}.npz"
 
 
-def _format_rows(key: str, tokens: list[str], aligned: AlignedTranscript) -> dict[str, str]:
+def format_alignment_rows(
+    key: str, tokens: list[str], aligned: AlignedTranscript
+) -> dict[str, str]:
     lines = (
         # A confidence of exactly 0 is reserved for a word that is not spoken.
         format_ctm_line(
