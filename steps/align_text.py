@@ -12,21 +12,24 @@ Example: uttprep align_text data/train_tok data/train_aligned
 """
 
 import logging
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import Annotated
 
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
+from uttprep.errors import format_count
+from uttprep.jobs.task import Result
 from uttprep.options import Destination, Source
 from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import measure_durations
 from uttprep.stage.runner import run_stage
-from uttprep.workers.alignment import align_recordings
+from uttprep.workers.alignment import MODEL_FILENAME, align_recordings
 from uttprep.workers.alignment_stage import (
     ModelOptions,
     create_transcript_tasks,
     list_rows,
+    read_alignments,
     run_alignment_jobs,
     write_alignments,
 )
@@ -39,6 +42,9 @@ class AlignOptions(ModelOptions):
     only_long: Annotated[
         bool, "align only the utterances over --max-segment-duration, as segment_data requires"
     ] = False
+    skip_retimed: Annotated[
+        bool, "keep the word times and scores from retime_segments, and align only the rest"
+    ] = False
     max_segment_duration: MaxSegmentDuration = DEFAULT_MAX_SEGMENT_DURATION
 
 
@@ -47,22 +53,38 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
     data = DataDir(src, needs=[] if options.only_long else ["wav.scp", "text"])
 
     def build_output(output: StageOutput) -> None:
-        skipped: Collection[str] = ()
+        retimed = find_retimed_ids(data) if options.skip_retimed else set()
+        skipped = set(retimed)
         if options.only_long:
-            if not (long_ids := find_long_transcripts(data, output, options.max_segment_duration)):
+            long_ids = find_long_transcripts(data, output, options.max_segment_duration)
+            if not long_ids:
                 log.info("no transcribed utterance is over --max-segment-duration: nothing to do")
                 return
-            skipped = data.segments.keys() - long_ids
-        sample = (task.arguments for task in create_transcript_tasks(data, output))
-        tasks = create_transcript_tasks(data, output, skipped)
-        results = run_alignment_jobs(align_recordings, tasks, sample, data, options, output)
-        write_alignments(results, output)
+            skipped |= data.segments.keys() - long_ids
+        results: Iterable[Result] = ()
+        if not retimed or data.segments.keys() - skipped:
+            model_options = options
+            if 2 * len(retimed) > len(data.utterance_ids) and data.has_file(MODEL_FILENAME):
+                model_options = options._replace(acoustic_model=data.get_path(MODEL_FILENAME))
+            sample = (task.arguments for task in create_transcript_tasks(data, output, retimed))
+            tasks = create_transcript_tasks(data, output, skipped)
+            results = run_alignment_jobs(
+                align_recordings, tasks, sample, data, model_options, output
+            )
+            write_alignments(results, output, read_alignments(data, retimed))
+        if retimed:
+            log.info(f"kept the alignments of {format_count(len(retimed), 'retimed cue')}")
         if options.textgrid:
             from uttprep.alignment.textgrids import write_textgrids
+            from uttprep.audio.reader import open_audio
 
             durations = {key: float(value) for key, value in list_rows(results, "reco2dur")}
+            for key in {data.segments[key].recording for key in retimed}:
+                with open_audio(data.wav_scp[key]) as audio:
+                    durations[key] = audio.frames / audio.rate
             staging = output.staging_directory
-            write_textgrids(data, staging / "ctm", durations, staging / "textgrid")
+            ctm_path = staging / "ctm" if (staging / "ctm").exists() else data.get_path("ctm")
+            write_textgrids(data, ctm_path, durations, staging / "textgrid")
 
     return run_stage(
         "align_text",
@@ -74,6 +96,13 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
         uses_intervals=True,
         watch=options.list_model_files(),
     )
+
+
+def find_retimed_ids(data: DataDir) -> set[str]:
+    """An edit of a cue's text or times removes its score, so it is aligned again."""
+    names = "utt2shift", "utt2mismatch"
+    shifts, scores = (data.read_table(name) if data.has_file(name) else {} for name in names)
+    return shifts.keys() & scores.keys()
 
 
 def find_long_transcripts(data: DataDir, output: StageOutput, max_duration: float) -> set[str]:

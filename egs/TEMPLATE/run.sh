@@ -42,7 +42,7 @@ send_request() {
 run_stage() { send_request run_stage "$@"; }
 
 # Validates the options, adds those saved in OUT, and sets $stage, $stop_stage, $out and the switches.
-declare stage stop_stage align segment
+declare stage stop_stage retime align segment
 send_request start_run "$0" "$@"
 
 if [ "$stage" -le 0 ] && [ "$stop_stage" -ge 0 ]; then
@@ -58,6 +58,12 @@ if [ "$stage" -le 2 ] && [ "$stop_stage" -ge 2 ]; then
 fi
 
 if [ "$stage" -le 3 ] && [ "$stop_stage" -ge 3 ]; then
+  if [ "$retime" = auto ]; then
+    # Omitted unless the corpus has subtitles or Whisper's output.
+    run_stage 3 retimed retime_segments --only-approximate=true
+  elif "$retime"; then
+    run_stage 3 retimed retime_segments
+  fi
   run_stage 3 vad compute_vad
 fi
 

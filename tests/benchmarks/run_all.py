@@ -6,6 +6,7 @@ import bench_duplicates
 import bench_import
 import bench_recipe
 import bench_report
+import bench_retime
 import bench_scale
 import bench_segmenting
 import bench_spoken_forms
@@ -25,6 +26,7 @@ if __name__ == "__main__":
         bench_trim.run,
         bench_alignment.run,
         bench_segmenting.run,
+        bench_retime.run,
         bench_datadir.run,
         bench_import.run,
         bench_report.run,

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from uttprep.steps.make_report import make_report as make_report
     from uttprep.steps.map_times import map_times as map_times
     from uttprep.steps.normalize_text import normalize_text as normalize_text
+    from uttprep.steps.retime_segments import retime_segments as retime_segments
     from uttprep.steps.segment_data import segment_data as segment_data
     from uttprep.steps.split_data import split_data as split_data
     from uttprep.steps.split_train_dev_test import split_train_dev_test as split_train_dev_test

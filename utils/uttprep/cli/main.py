@@ -31,6 +31,7 @@ COMMANDS = {
         "steps.validate_data_dir",
         "steps.fix_data_dir",
         "steps.tokenize_text",
+        "steps.retime_segments",
         "steps.compute_vad",
         "steps.align_text",
         "steps.segment_data",

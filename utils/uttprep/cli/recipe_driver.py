@@ -99,6 +99,8 @@ def _run_stage(run: RecipeRun, *arguments: str) -> None:
         command = Path(next(filter(os.path.isfile, rest if is_interpreter else ()), program)).name
     switch = STANDARD_STAGES[command].switch if command in STANDARD_STAGES else ""
     stage = PipelineStage(int(number), command, "" if name == "-" else name, switch)
+    if command == "retime_segments" and not run.should_retime(argv):
+        return None
     print(f"== Stage {number}: {command}", flush=True)
     source_name = run.start_stage(stage)
     if not stage.directory:

@@ -29,7 +29,14 @@ _COMMON_OPTIONS = (
     *("--drop-flags", "--drop-list", "--text-corrections", "--nj"),
 )
 # These change a stage into a command that writes no DST, or run.sh sets them.
-_EXCLUDED_OPTIONS = {"--dry-run", "--restore", "--explain", "--only-long"}
+_EXCLUDED_OPTIONS = {
+    "--dry-run",
+    "--restore",
+    "--explain",
+    "--only-long",
+    "--only-approximate",
+    "--skip-retimed",
+}
 
 
 class RecipeParser(Parser):

@@ -102,6 +102,7 @@ TABLES = {
     "utt2source": TableSpec(),
     "utt2cue": TableSpec(is_sparse=True, on_segment="omit"),
     "utt2phrases": TableSpec(WORDS | TOKENS | TIMES, is_sparse=True),
+    "utt2shift": TableSpec(is_sparse=True),
     "utt2mismatch": TableSpec(WORDS | SPEECH, is_sparse=True),
     "utt2readings": TableSpec(WORDS | TOKENS, is_sparse=True, on_segment="clear"),
     "utt2untranscribed": TableSpec(WORDS | TIMES, is_sparse=True, on_segment="clear"),

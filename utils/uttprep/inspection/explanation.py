@@ -65,6 +65,15 @@ def _describe_source(results: SetResults, history: History) -> Rows:
             yield label, value
     if history.source_audio:
         yield "audio", _format_location(history.source_audio)
+    if (stage := results.find_stage("retime_segments")) and "utt2shift" in history.rows.get(
+        stage, ()
+    ):
+        given = next(iter(history.get_values("segments").values())).split()[1:3]
+        shift = history.rows[stage]["utt2shift"]
+        yield (
+            "retimed",
+            f"its start moved by {shift} s; it was given as {given[0]} s to {given[1]} s",
+        )
     if time_map := history.time_map:
         yield "length", f"{time_map.source_seconds:.2f} s at {time_map.rate:,} Hz"
 

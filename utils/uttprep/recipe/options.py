@@ -1,11 +1,17 @@
 """The options of run.sh itself. It also takes those of every standard stage."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from uttprep.options import File, Options, PathArgument, Syntax
 
 type SetNames = Annotated[str | Sequence[str] | None, Syntax('"NAME[=PATH] ..."', separator=" ")]
+
+
+def parse_auto_boolean(text: str) -> str:
+    if text.lower() not in ("auto", "true", "false"):
+        raise ValueError(f"expected auto, true or false, not {text!r}")
+    return text.lower()
 
 
 class RecipeOptions(Options):
@@ -22,8 +28,14 @@ class RecipeOptions(Options):
     test_sets: Annotated[
         SetNames, "sets that are not cut or filtered, besides those with test or eval in their name"
     ] = None
+    retime: Annotated[
+        Literal["auto", "true", "false"] | bool,
+        "move segments to where their words are spoken, in stage 3; auto: only subtitles and "
+        "Whisper's output",
+        Syntax("auto|true|false", parse_auto_boolean),
+    ] = "auto"
     align: Annotated[bool, "check each transcript against its audio, in stage 4"] = False
     segment: Annotated[bool, "cut long utterances and join short ones, in stage 4"] = False
     trim_test_sets: Annotated[
-        bool, "segment and trim test sets too; by default they are only converted"
+        bool, "retime, segment and trim test sets too; by default they are only converted"
     ] = False

@@ -21,6 +21,7 @@ from uttprep.stage.pipeline import STANDARD_STAGES, PipelineStage, read_pipeline
 
 # They affect how any stage runs, so they belong to none in particular.
 _EXECUTION_OPTIONS = {"--nj", "--cmd", "--on-error", "--force"}
+_MODEL_OPTIONS = {"--acoustic-model", "--encoder"}
 _FINAL_STAGE = STANDARD_STAGES["filter_data_dir"]
 _RUN_OPTIONS_BY_COMMAND = {"prepare_corpus": "--src", "trim_silence": "--trim-test-sets"}
 # These commands receive options that belong to another stage.
@@ -70,6 +71,12 @@ class RunPlan:
         return self.values.get(name, [self._fields[name].default_text])[-1]
 
     def is_enabled(self, stage: PipelineStage) -> bool:
+        if (
+            stage.switch
+            and self.get_value(stage.switch.split()[0]) == "auto"
+            and stage.number < self.first
+        ):
+            return any(each.command == stage.command for each in self.previous.stages)
         return not stage.switch or any(self.get_value(s) != "false" for s in stage.switch.split())
 
     def will_run(self, stage: PipelineStage) -> bool:
@@ -88,6 +95,12 @@ class RunPlan:
         for name in [*self._given, *REVIEW_OPTIONS]:
             stages = self._list_stages_of(name)
             is_in_range = [self.first <= stage.number <= self.last for stage in stages]
+            if (
+                name in _MODEL_OPTIONS
+                and stages[0].number < self.first
+                and self.is_enabled(stages[0])
+            ):
+                del stages[1:]  # align_text keeps the alignments of retime_segments.
             if not stages or any(map(self.will_run, stages)):
                 continue
             stage = next(filter(self.is_enabled, stages), stages[-1])
@@ -115,7 +128,7 @@ class RunPlan:
         for name in [name for name in self._command_line if name in self.values]:
             stages = list(filter(self.will_run, self._list_stages_of(name)))
             # Other options have no effect to lose where their text or audio is absent.
-            would_matter = command == "compute_vad" or name in REVIEW_OPTIONS
+            would_matter = command == "compute_vad" or name in {*REVIEW_OPTIONS, *_MODEL_OPTIONS}
             if would_matter and [stage.command for stage in stages] == [command]:
                 raise UsageError(
                     f"{name} belongs to stage {stages[0].number}, {command}, which does not run: "

@@ -35,6 +35,23 @@ class RecipeRun:
                 "options, or add --force true to continue without its stages."
             )
 
+    def should_retime(self, argv: list[str]) -> bool:
+        """False if no set has cues to retime. The stage is then omitted, and not a copy."""
+        plan, source_name = self.plan, self._get_last_directory()
+        may_cut = plan.get_value("--trim-test-sets") == "true"
+        sources = [Path(s.directory, source_name) for s in plan.sets if may_cut or not s.is_test]
+        reasons = [find_skip_reason(argv, source, False) for source in sources]
+        if all(reasons):
+            plan.check_no_options_for(argv[0], str(reasons[0]) if reasons else "it skips test sets")
+            return False
+        if "--vad" in plan.values and plan.get_value("--retime") == "auto":
+            raise UsageError(
+                "--vad has times from the start of each cue, and retiming moves the cues. Add "
+                "--retime false if they are for the given times, or --retime true if they are for "
+                f"those in {plan.out}/retimed."
+            )
+        return True
+
     def start_stage(self, stage: PipelineStage) -> str:
         """Record `stage` after those before it, and return the name of its source directory."""
         name = stage.directory
@@ -62,13 +79,19 @@ class RecipeRun:
         """The command line for each set. It is lazy, as a set may use the first one's output."""
         plan, first_set = self.plan, self.plan.sets[0]
         sources = [f"{s.directory}/{source_name}" if source_name else s.source for s in plan.sets]
-        reasons = [find_skip_reason(argv[0], Path(s), "--vad" in plan.values) for s in sources]
+        reasons = [find_skip_reason(argv, Path(s), "--vad" in plan.values) for s in sources]
         if all(reasons):
             plan.check_no_options_for(stage.command, str(reasons[0]))
         first_model = Path(first_set.directory, stage.directory, "acoustic_model.npz")
+        if argv[0] == "align_text" and self._is_retimed():
+            argv = [*argv, "--skip-retimed=true"]
         for each, source, reason in zip(plan.sets, sources, reasons, strict=True):
             words: list[str] | None = argv
-            if argv[0] == "align_text" and each != first_set and not first_set.is_test:
+            if (
+                argv[0] in ("align_text", "retime_segments")
+                and each != first_set
+                and not first_set.is_test
+            ):
                 # A dev or test set may be too small to train on. The user's later option wins.
                 model_options = [f"--acoustic-model={first_model}"] if first_model.is_file() else []
                 words = [argv[0], *model_options, *argv[1:]]
@@ -93,7 +116,8 @@ class RecipeRun:
         name = self._get_last_directory()
         remaining = [stage.directory for stage in self._pending if stage.directory]
         tables = (Path(plan.sets[0].directory, name, table) for table in ("text", "wav.scp"))
-        if not remaining and plan.get_value("--align") != "true" and all(map(Path.is_file, tables)):
+        is_checked = plan.get_value("--align") == "true" or self._is_retimed()
+        if not remaining and not is_checked and all(map(Path.is_file, tables)):
             log.info("transcripts were not checked against their audio; --align true does that")
         for directory in (each.directory for each in plan.sets):
             self._log_unverbalized(Path(directory, name, "flags.text"))
@@ -112,6 +136,9 @@ class RecipeRun:
                 f"{path} flags {format_count(count, 'utterance')} as unverbalized: a digit or sign "
                 f"stays. --align true {verb} reading by the audio; --replacements sets one"
             )
+
+    def _is_retimed(self) -> bool:
+        return any(stage.command == "retime_segments" for stage in self._passed + self._started)
 
     def _get_last_directory(self) -> str:
         """Ignores output in another format, such as that of export_data."""

@@ -75,9 +75,15 @@ def check_set_source(plan: SetPlan, stage_directories: Iterable[str]) -> None:
             raise UsageError(f"the recipe would replace {plan.source}. Choose another --out.")
 
 
-def find_skip_reason(command: str, source: Path, has_vad_option: bool) -> str | None:
-    """Why the data in `source` leaves `command` nothing to do, so that the stage only copies."""
+def find_skip_reason(argv: list[str], source: Path, has_vad_option: bool) -> str | None:
+    """Why the data in `source` leaves the command `argv` nothing to do, so that it only copies."""
     names = os.listdir(source) if source.is_dir() else ["text", "wav.scp"]  # The stage reports it.
+    command = argv[0]
+    if command == "retime_segments":
+        if "--only-approximate=true" in argv and not _has_rows(source / "reco2timing"):
+            return "there are no subtitles to retime"
+        if not {"segments", "text", "wav.scp"}.issubset(names):
+            return "there are no transcribed segments to retime"
     if command in ("tokenize_text", "align_text") and "text" not in names:
         return "there is no text, so no transcripts to process"
     if command in _AUDIO_COMMANDS and "wav.scp" not in names:
@@ -96,6 +102,9 @@ def adapt_to_test_set(argv: list[str], name: str, may_cut: bool) -> list[str] | 
     if command == "trim_silence" and not may_cut:
         log.info(f"{name} is a test set, so its audio is converted but not cut")
         return [*argv, "--mode=none"]
+    if command == "retime_segments" and not may_cut:
+        log.info(f"{name} is a test set, so it is not retimed")
+        return None
     if (command == "segment_data" or "--only-long=true" in argv) and not may_cut:
         log.info(f"{name} is a test set, so it is not segmented")
         return None
@@ -104,6 +113,10 @@ def adapt_to_test_set(argv: list[str], name: str, may_cut: bool) -> list[str] | 
 
 def escape_operand(path: str) -> str:
     return f"./{path}" if path.startswith("-") else path
+
+
+def _has_rows(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def _parse_set_list(text: str) -> dict[str, str]:

@@ -49,6 +49,7 @@ class SetIndex:
             "seconds": self._round_column(columns.seconds, 2),
             "rate": self._round_column(columns.speaking_rates, 1),
             "mismatch": self._round_column(summary.mismatches, 2),
+            "shift": self._round_column(summary.shifts, 2),
             "unknown": [
                 sorted(unknown_words.intersection((t or "").split())) or None for t in texts
             ]

@@ -74,6 +74,8 @@ class SetSummary:
         rates = columns.speaking_rates
         self.rates = build_histogram({"rate": rates[rates > 0]})
         self.mismatches = columns.read_numbers("utt2mismatch")
+        self.shifts = columns.read_numbers("utt2shift")
+        self.shift_histogram = build_histogram({"shift": np.abs(self.shifts)})
         self.mismatch_histogram = build_histogram({"mismatch": self.mismatches.clip(0)})
         self.rate_deviations = np.zeros(len(columns.ids))
         """The absolute log2 ratio of each utterance's actual to expected letter count."""

@@ -28,6 +28,7 @@ STANDARD_STAGES = {
         PipelineStage(0, "prepare_corpus", "raw"),
         PipelineStage(1, "fix_data_dir", "clean"),
         PipelineStage(2, "tokenize_text", "tokenized"),
+        PipelineStage(3, "retime_segments", "retimed", "--retime"),
         PipelineStage(3, "compute_vad", "vad"),
         PipelineStage(4, "align_text", "aligned", "--align --segment"),
         PipelineStage(4, "segment_data", "segmented", "--segment"),

@@ -11,6 +11,7 @@ from typing import Annotated
 from uttprep.alignment.mismatch import MISMATCH_FLAG, compute_flag_threshold
 from uttprep.audio.channels import ChannelOption
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.lookup import lookup_values, scan_rows
 from uttprep.datadir.table import stream_rows, write_lines
 from uttprep.errors import DataError, format_count
 from uttprep.jobs.task import Result, Task, Worker
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 # The seconds of audio that repay the start-up of another job.
 MIN_JOB_SECONDS = 400
+_TABLES = "utt2mismatch", "utt2untranscribed"
 
 
 def parse_model_name(text: str) -> Path | str:
@@ -112,12 +114,31 @@ def list_rows(results: Iterable[Result], name: str) -> Iterator[tuple[str, str]]
     return (row for result in results for row in result.rows.get(name, {}).items())
 
 
-def write_alignments(results: Iterable[Result], output: StageOutput) -> None:
-    output.write_results(results, ["utt2mismatch", "utt2untranscribed"])
+def read_alignments(data: DataDir, keys: Collection[str]) -> Result | None:
+    """The rows that `data` has for the utterances `keys`, to be written beside new ones."""
+    lines: dict[str, list[str]] = {}
+    for key, row in (
+        scan_rows(data.get_path("ctm"), set(keys)) if keys and data.has_file("ctm") else ()
+    ):
+        if key in keys:
+            lines.setdefault(key, []).append(f"{key} {row}")
+    rows = {
+        name: lookup_values(data.get_path(name), keys) for name in _TABLES if data.has_file(name)
+    }
+    return (
+        Result(rows | {"ctm": {key: "\n".join(each) for key, each in lines.items()}})
+        if keys
+        else None
+    )
+
+
+def write_alignments(results: Iterable[Result], output: StageOutput, kept: Result | None) -> None:
+    results = [*results, kept] if kept else results
+    output.write_results(results, _TABLES)
     scores = {key: float(value) for key, value in list_rows(results, "utt2mismatch")}
     # Results come by recording. Only if that is not the order of ids is the ctm held in memory.
     rows = list_rows(results, "ctm")
-    ordered = rows if list(scores) == sorted(scores) else sorted(rows)
+    ordered = rows if not kept and list(scores) == sorted(scores) else sorted(rows)
     write_lines(output.staging_directory / "ctm", (lines for _, lines in ordered if lines))
     threshold = compute_flag_threshold(scores.values())
     flags = {key: MISMATCH_FLAG for key, score in scores.items() if score > threshold}

@@ -47,10 +47,11 @@ function createOriginal(row, card) {
 }
 
 function listFacts(row, details) {
-  const [speaker, formerId, sources] = ["speaker", "formerId", "sources"].map((column) => getValue(row, column));
+  const [speaker, formerId, sources, shift] = ["speaker", "formerId", "sources", "shift"].map((column) => getValue(row, column));
   return [
     formerId && formerId !== row.id && `formerly ${formerId}`,
     sources && (sources.length > 1 ? `joined from ${sources.length} utterances` : `cut from ${sources[0]}`),
+    shift != null && `moved ${Math.abs(shift).toFixed(2)} s ${shift < 0 ? "earlier" : "later"}`,
     speaker && speaker !== row.id && `speaker ${speaker.slice(0, 24)}`,
     details?.channel != null && `channel ${details.channel}`,
     details?.sampleRate && `${details.sampleRate / 1000} kHz`,
