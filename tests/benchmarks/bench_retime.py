@@ -19,6 +19,7 @@ from harness import UTTPREP, print_result, run_benchmarks
 from uttprep.annotations.subtitles import parse_subrip_or_webvtt
 
 WORDS_PER_CUE = 9
+MAX_REFERENCE_MISMATCH = 3
 # The new time of a cue's edge, given the recording's duration and a number from -1 to 1 per cue.
 TIMING_FAULTS = {
     "on time": lambda time, duration, noise: time,
@@ -128,13 +129,19 @@ def measure_corpus(bench, name, utterances, word_times):
     conditions = {label: move_cues(exact, fault) for label, fault in TIMING_FAULTS.items()}
     conditions["a tenth replaced"] = replace_texts(exact, utterances, 0.1)
     conditions["all replaced"] = replace_texts(exact, utterances, 1)
+    model = bench.scratch / "model.npz"
     for label, cues in conditions.items():
         raw = import_cues(bench, directory, cues)
+        # Training ignores the times, so the same text in the same order gives the same model.
+        is_trained = label != "on time" and [c.words for c in cues] == [c.words for c in exact]
+        options = ["--acoustic-model", model] if is_trained else []
         try:
-            retimed, cost = run_stage(bench, "retime_segments", raw)
+            retimed, cost = run_stage(bench, "retime_segments", raw, *options)
         except SystemExit as refusal:
             print(f"{name}, {label}: stopped: {str(refusal).splitlines()[-2]}")
             continue
+        if label == "on time":
+            shutil.copyfile(retimed / "acoustic_model.npz", model)
         bounds, flagged = read_bounds(retimed, raw)
         replaced = {index for index, cue in enumerate(cues) if cue.middles is None}
         note = f"{score_bounds(cues, bounds)}, {len(flagged - replaced)} right cues flagged"
@@ -143,7 +150,7 @@ def measure_corpus(bench, name, utterances, word_times):
             note += f"; of {len(replaced)}, {dropped_count} dropped and {flagged_count} flagged"
         elif bench.peer_python:
             note += f"; ffsubsync {run_ffsubsync(bench, directory, cues)}"
-        print_result(f"{name}, {label}", cost, note=note)
+        print_result(f"{name}, {label}{', saved model' if options else ''}", cost, note=note)
 
 
 def measure_scaling(bench, utterances, word_times):
@@ -162,8 +169,11 @@ def measure_scaling(bench, utterances, word_times):
 
 
 def align_reference(bench, utterances):
+    """The utterances and their word times, without those whose own transcript is grossly wrong."""
     aligned, _ = run_stage(bench, "align_text", write_corpus(bench, "reference", utterances))
-    return corpora.read_word_times(aligned / "ctm")
+    scores = corpora.read_rows(aligned / "utt2mismatch")
+    matching = [each for each in utterances if float(scores[each.key][0]) < MAX_REFERENCE_MISMATCH]
+    return matching, corpora.read_word_times(aligned / "ctm")
 
 
 def run(bench):
@@ -173,12 +183,12 @@ def run(bench):
         measure_corpus(bench, "librispeech", corpora.list_librispeech(bench.data), word_times)
     iban = corpora.list_iban(bench.data)
     if "iban" in parts:
-        measure_corpus(bench, "Iban", iban[200:300], align_reference(bench, iban[200:300]))
+        measure_corpus(bench, "Iban", *align_reference(bench, iban[200:300]))
     if "mboshi" in parts and (directory := os.environ.get("UTTPREP_MBOSHI")):
         mboshi = corpora.list_mboshi(Path(directory).resolve(), 850)
-        measure_corpus(bench, "Mboshi", mboshi, align_reference(bench, mboshi))
+        measure_corpus(bench, "Mboshi", *align_reference(bench, mboshi))
     if "scaling" in parts:
-        measure_scaling(bench, iban, align_reference(bench, iban))
+        measure_scaling(bench, *align_reference(bench, iban))
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ _MIN_ANCHOR_FRAMES = FRAME_RATE // 2
 _MAX_CUE_WORDS, _MAX_CUE_FRAMES = 200, 120 * FRAME_RATE
 _BLOCK_FRAMES = 60 * FRAME_RATE
 _MIN_UNTRANSCRIBED_FRAMES = FRAME_RATE * 3 // 10
+_NEARBY_FRAMES = FRAME_RATE // 2
 # In units of `Calibration.contrast`. Untranscribed speech scores halfway between matching text
 # and wrong text.
 _BACKGROUND_EXCESS = 0.3
@@ -37,6 +38,8 @@ _INNER_SPEECH_GAIN = -0.25
 _INNER_PAUSE_GAIN = -0.01
 _GARBAGE_GAIN = 0.05
 _COST_PER_SECOND = 3.0
+_MAX_CHANCE_GAINS = (0, FRAME_RATE), (3, 11)
+"""Frame counts, and the gain that wrong text of that length rarely reaches."""
 
 
 class TimedWords(NamedTuple):
@@ -90,11 +93,13 @@ class CueSearch:
         """The least and the most frames by which each cue is expected to move."""
         short = [index for index, cue in enumerate(cues) if 0 < len(cue.words) <= _MAX_CUE_WORDS]
         self.ranges = {i: untimed[i] for i in untimed if len(cues[i].words) > _MAX_CUE_WORDS}
+        self._gains: dict[int, int] = {}
         self._is_claimed: Mask = np.zeros(self.frame_count, np.bool_)
         self._claim_ranges(self.ranges)
         self._claim_ranges(self._place_cues(short))
         # These may be out of order, or spoken during another cue.
         self._claim_ranges(self._place_cues([i for i in short if i not in self.ranges]))
+        self._remove_chance_matches()
 
     def find_untranscribed(self) -> Mask:
         """The frames of speech that no cue has. A breath or the tail of a word is too short."""
@@ -123,6 +128,17 @@ class CueSearch:
         self.ranges |= ranges
         for start, stop in ranges.values():
             self._is_claimed[start:stop] = True
+
+    def _remove_chance_matches(self) -> None:
+        """Wrong text may fit a part of its speech weakly, and leave the rest untranscribed."""
+        is_untranscribed = self.find_untranscribed()
+        for index, gain in self._gains.items():
+            start, stop = self.ranges[index]
+            nearby = is_untranscribed[max(start - _NEARBY_FRAMES, 0) : stop + _NEARBY_FRAMES]
+            if nearby.any() and gain < np.interp(stop - start, *_MAX_CHANCE_GAINS):
+                del self.ranges[index]
+        self._is_claimed[:] = False
+        self._claim_ranges(self.ranges)
 
     def _search_untimed(self) -> tuple[dict[int, FrameRange], list[int]]:
         """The cues of which any word is found, and the indices of those that match well."""
@@ -175,8 +191,9 @@ class CueSearch:
             backpointers.append((index, first, pointers))
         ranges = {}
         for index, first, pointers in reversed(backpointers):
-            start, stop = pointers[np.clip(frontier - first, 0, len(pointers) - 1)].tolist()
+            start, stop, gain = pointers[np.clip(frontier - first, 0, len(pointers) - 1)].tolist()
             if stop:
+                self._gains[index] = gain
                 ranges[index], frontier = (first + start, first + stop), first + start
         return ranges
 
@@ -227,13 +244,13 @@ def _extend_totals(
 ) -> NDArray[np.int32]:
     """Raise `totals[t]` where it pays to add one cue that ends by frame t.
 
-    Row t of the result is that cue's frame range, or zeros where the cue is left out.
+    Row t of the result is that cue's frame range and gain, or zeros where the cue is left out.
     """
-    ranges = np.zeros((len(totals), 2), np.int32)
+    ranges = np.zeros((len(totals), 3), np.int32)
     paths, origins = np.full(len(columns) - 1, float(IMPOSSIBLE)), np.zeros(len(columns), np.int32)
-    previous, best, best_start, best_stop = totals[0], -np.inf, 0, 0
+    initial, best, best_start, best_stop = totals.copy(), -np.inf, 0, 0
     for frame in range(len(gains)):
-        paths[0], origins[0] = previous - entry_costs[frame], frame
+        paths[0], origins[0] = initial[frame] - entry_costs[frame], frame
         for state in range(len(paths) - 1, 0, -1):
             source = state - 1 if paths[state - 1] > paths[state] else state
             total = paths[source]
@@ -242,8 +259,7 @@ def _extend_totals(
             paths[state], origins[state] = total + gains[frame, columns[state]], origins[source]
         if paths[-1] - exit_costs[frame + 1] > best:
             best, best_start, best_stop = paths[-1] - exit_costs[frame + 1], origins[-2], frame + 1
-        previous = totals[frame + 1]
-        if best > previous:
+        if best > totals[frame + 1]:
             totals[frame + 1] = best
-            ranges[frame + 1, 0], ranges[frame + 1, 1] = best_start, best_stop
+            ranges[frame + 1] = best_start, best_stop, int(best - initial[best_start])
     return ranges
