@@ -1,11 +1,12 @@
 """Locate cues in a recording by their words, with their given times as a prior.
 
-A search that ignores the times estimates how far they are off. Each cue is then placed near its
-corrected time, or left out, so that the total gain over untranscribed speech is highest. A cue
-that is left out costs nothing, so a wrong one cannot displace its neighbours.
+Each of three searches estimates for the next how far the times are off: one that ignores them, one
+with wide windows, and one that holds each cue near its corrected time. The last two place each cue
+or leave it out, whichever gains more over untranscribed speech, so a wrong cue displaces no other.
 """
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,27 +20,43 @@ from uttprep.alignment.kernels import IMPOSSIBLE
 from uttprep.alignment.mfcc import FRAME_RATE
 from uttprep.alignment.model import AcousticModel, FrameScores
 
-type FrameRange = tuple[int, int]
-
-_MARGIN_FRAMES = 8 * FRAME_RATE
 _MAX_SHIFT_SPREAD_FRAMES = 60 * FRAME_RATE
 _ANCHOR_COUNT = 3
-_MIN_ANCHOR_FRAMES = FRAME_RATE // 2
+_MIN_ANCHOR_UNITS, _MAX_FRAMES_PER_UNIT = 10, 8
 # The cost of placing a cue is quadratic in its length, so a longer one keeps its untimed position.
 _MAX_CUE_WORDS, _MAX_CUE_FRAMES = 200, 120 * FRAME_RATE
 _BLOCK_FRAMES = 60 * FRAME_RATE
 _MIN_UNTRANSCRIBED_FRAMES = FRAME_RATE * 3 // 10
+_MAX_EXTENSION_FRAMES = FRAME_RATE
 _NEARBY_FRAMES = FRAME_RATE // 2
-# In units of `Calibration.contrast`. Untranscribed speech scores halfway between matching text
-# and wrong text.
+# Music matches one sound for seconds, so a state that is held for longer gains little.
+_MAX_STATE_FRAMES = 5
+# The rest are in units of `Calibration.contrast`. Untranscribed speech scores halfway between
+# matching text and wrong text.
 _BACKGROUND_EXCESS = 0.3
 _MIN_FRAME_GAIN = -1.5
-_INNER_SPEECH_GAIN = -0.25
-_INNER_PAUSE_GAIN = -0.01
+_INNER_SPEECH_GAIN, _INNER_PAUSE_GAIN = -0.25, -0.01
 _GARBAGE_GAIN = 0.05
-_COST_PER_SECOND = 3.0
+_MIN_ANCHOR_GAIN = 15
 _MAX_CHANCE_GAINS = (0, FRAME_RATE), (3, 11)
 """Frame counts, and the gain that wrong text of that length rarely reaches."""
+
+
+class _Prior(NamedTuple):
+    margin_frames: int
+    cost_per_second: float
+    """Of lying outside the expected interval."""
+    held_state_gain: float
+
+
+_WIDE_PRIOR = _Prior(30 * FRAME_RATE, 0.0, -0.02)
+_NARROW_PRIOR = _Prior(8 * FRAME_RATE, 3.0, _GARBAGE_GAIN)
+
+
+class CueMatch(NamedTuple):
+    start: int
+    stop: int
+    gain: float
 
 
 class TimedWords(NamedTuple):
@@ -80,30 +97,40 @@ class RecordingScores:
 
 
 class CueSearch:
-    """`cues` are in the order of their starts. After construction, `ranges` has those found."""
+    """`cues` are in the order of their starts. `matches` has those that are found, by index."""
 
     def __init__(
         self, model: AcousticModel, scores: RecordingScores, cues: Sequence[TimedWords]
     ) -> None:
         self._model, self._scores, self._cues = model, scores, cues
-        self.frame_count = len(scores.matrix)
+        self._frame_count = len(scores.matrix)
         self._times = np.array([cue[:2] for cue in cues])
-        untimed, anchor_indices = self._search_untimed()
-        self.shifts = _estimate_shifts(self._times[:, 0], untimed, anchor_indices)
-        """The least and the most frames by which each cue is expected to move."""
+        self._is_speech = scores.decoded_columns // 2 != SILENCE_UNIT
+        self._is_claimed: Mask = np.zeros(self._frame_count, np.bool_)
         short = [index for index, cue in enumerate(cues) if 0 < len(cue.words) <= _MAX_CUE_WORDS]
-        self.ranges = {i: untimed[i] for i in untimed if len(cues[i].words) > _MAX_CUE_WORDS}
-        self._gains: dict[int, int] = {}
-        self._is_claimed: Mask = np.zeros(self.frame_count, np.bool_)
-        self._claim_ranges(self.ranges)
-        self._claim_ranges(self._place_cues(short))
+        untimed = self._search_untimed()
+        self.matches: dict[int, CueMatch] = {}
+        self._add_matches({i: untimed[i] for i in untimed if len(cues[i].words) > _MAX_CUE_WORDS})
+
+        self.shifts = self._estimate_shifts({i: each for i, each in untimed.items() if each.gain})
+        """The least, the likeliest and the most frames by which each cue is expected to move."""
+        may_be_on_time = np.abs(self.shifts[:, 1]) < _MAX_SHIFT_SPREAD_FRAMES
+        self.shifts[may_be_on_time, 1] = 0
+        self.shifts[:, 0], self.shifts[:, 2] = self.shifts.min(axis=1), self.shifts.max(axis=1)
+        found = self.matches | self._place_cues(short, _WIDE_PRIOR)
+        anchors = {index: each for index, each in found.items() if each.gain >= _MIN_ANCHOR_GAIN}
+        self.shifts = self._estimate_shifts(anchors or found)
+
+        self._add_matches(self._place_cues(short, _NARROW_PRIOR))
         # These may be out of order, or spoken during another cue.
-        self._claim_ranges(self._place_cues([i for i in short if i not in self.ranges]))
-        self._remove_chance_matches()
+        remaining = [index for index in short if index not in self.matches]
+        self._add_matches(self._place_cues(remaining, _NARROW_PRIOR))
+        self._remove_chance_matches(short)
+        self._extend_to_pauses()
 
     def find_untranscribed(self) -> Mask:
         """The frames of speech that no cue has. A breath or the tail of a word is too short."""
-        is_speech = (self._scores.decoded_columns // 2 != SILENCE_UNIT) & ~self._is_claimed
+        is_speech = self._is_speech & ~self._is_claimed
         gap_indices = np.cumsum(self._is_claimed)
         speech_counts = np.bincount(gap_indices, is_speech)
         is_untranscribed: Mask = (
@@ -111,91 +138,120 @@ class CueSearch:
         )
         return is_untranscribed
 
-    def pad_ranges(self, padding: int) -> dict[int, FrameRange]:
+    def pad_ranges(self, padding: int) -> dict[int, tuple[int, int]]:
         """Each range with up to `padding` frames, and at most half, of the pause on each side."""
         busy = np.flatnonzero(self._is_claimed | self.find_untranscribed())
-        busy = np.r_[-2 * padding - 1, busy, self.frame_count + 2 * padding]
+        busy = np.r_[-2 * padding - 1, busy, self._frame_count + 2 * padding]
         padded = {}
-        for index, (start, stop) in self.ranges.items():
+        for index, (start, stop, _) in self.matches.items():
             before, after = busy[busy.searchsorted([start, stop]) - [1, 0]].tolist()
             padded[index] = (
                 max(start - padding, (before + start + 2) // 2, 0),
-                min(stop + padding, (stop + after + 1) // 2, self.frame_count),
+                min(stop + padding, (stop + after + 1) // 2, self._frame_count),
             )
         return padded
 
-    def _claim_ranges(self, ranges: dict[int, FrameRange]) -> None:
-        self.ranges |= ranges
-        for start, stop in ranges.values():
+    def _add_matches(self, matches: Mapping[int, CueMatch]) -> None:
+        self.matches |= matches
+        for start, stop, _ in matches.values():
             self._is_claimed[start:stop] = True
 
-    def _remove_chance_matches(self) -> None:
+    def _remove_chance_matches(self, indices: Sequence[int]) -> None:
         """Wrong text may fit a part of its speech weakly, and leave the rest untranscribed."""
         is_untranscribed = self.find_untranscribed()
-        for index, gain in self._gains.items():
-            start, stop = self.ranges[index]
+        for index in self.matches.keys() & indices:
+            start, stop, gain = self.matches[index]
             nearby = is_untranscribed[max(start - _NEARBY_FRAMES, 0) : stop + _NEARBY_FRAMES]
             if nearby.any() and gain < np.interp(stop - start, *_MAX_CHANCE_GAINS):
-                del self.ranges[index]
+                del self.matches[index]
         self._is_claimed[:] = False
-        self._claim_ranges(self.ranges)
+        self._add_matches(self.matches)
 
-    def _search_untimed(self) -> tuple[dict[int, FrameRange], list[int]]:
-        """The cues of which any word is found, and the indices of those that match well."""
+    def _extend_to_pauses(self) -> None:
+        """A drawn-out word is not cut, if it reaches a pause within the cue's corrected times."""
+        stops = np.r_[-1, np.flatnonzero(~self._is_speech | self._is_claimed), self._frame_count]
+        for index, (start, stop, gain) in list(self.matches.items()):
+            before, after = stops[stops.searchsorted([start, stop]) - [1, 0]].tolist()
+            earliest, latest = self._times[index] + self.shifts[index, ::2]
+            is_pause = ~self._is_speech.take([before, after], mode="clip")
+            if is_pause[0] and before >= max(earliest, start - _MAX_EXTENSION_FRAMES):
+                start = before + 1
+            if is_pause[1] and after <= min(latest, stop + _MAX_EXTENSION_FRAMES):
+                stop = after
+            self._add_matches({index: CueMatch(start, stop, gain)})
+
+    def _search_untimed(self) -> dict[int, CueMatch]:
+        """The cues of which any word is found. The gain is infinite for a reliable match, or 0."""
         words = [word for cue in self._cues for word in cue.words]
-        blocks = self._scores.read_blocks(0, self.frame_count)
-        path = find_word_path(self._model, blocks, words, partial=True)
-        ranges, anchor_indices, offset = {}, [], 0
-        for index, cue in enumerate(self._cues if path else ()):
-            assert path
+        blocks = self._scores.read_blocks(0, self._frame_count)
+        if not (path := find_word_path(self._model, blocks, words, partial=True)):
+            return {}
+        matches, offset = {}, 0
+        for index, cue in enumerate(self._cues):
             indices = slice(offset, offset := offset + len(cue.words))
             starts, stops = path.starts[indices], path.stops[indices]
             if (is_spoken := stops > starts).any():
-                ranges[index] = int(starts[is_spoken][0]), int(stops[is_spoken][-1])
-                losses = path.losses[slice(*ranges[index])]
-                matches = is_spoken.all() and losses.mean() < self._model.calibration.tolerance
-                if matches and len(losses) >= _MIN_ANCHOR_FRAMES:
-                    anchor_indices.append(index)
-        return ranges, anchor_indices
+                start, stop = int(starts[is_spoken][0]), int(stops[is_spoken][-1])
+                unit_count = sum(map(len, cue.words))
+                is_reliable = (
+                    is_spoken.all()
+                    and unit_count >= max(_MIN_ANCHOR_UNITS, (stop - start) / _MAX_FRAMES_PER_UNIT)
+                    and path.losses[start:stop].mean() < self._model.calibration.tolerance
+                )
+                matches[index] = CueMatch(start, stop, math.inf if is_reliable else 0)
+        return matches
 
-    def _place_cues(self, indices: Sequence[int]) -> dict[int, FrameRange]:
+    def _estimate_shifts(self, anchors: Mapping[int, CueMatch]) -> Integers:
+        """The shift of the next anchor, and the median on each side. They differ at a jump."""
+        indices = sorted(anchors)
+        shifts = np.array(
+            [anchors[index].start - self._cues[index].start for index in indices] or [0]
+        )
+        positions = np.searchsorted(indices, np.arange(len(self._cues))).clip(max=len(shifts) - 1)
+        padded = np.pad(shifts, _ANCHOR_COUNT, "reflect" if len(shifts) > 1 else "constant")
+        medians = np.median(np.lib.stride_tricks.sliding_window_view(padded, _ANCHOR_COUNT), axis=1)
+        estimates = np.c_[medians[positions], shifts[positions], medians[positions + _ANCHOR_COUNT]]
+        middle, spread = np.median(estimates, axis=1)[:, None], _MAX_SHIFT_SPREAD_FRAMES
+        return np.sort(estimates.clip(middle - spread, middle + spread)).astype(np.int64)
+
+    def _place_cues(self, indices: Sequence[int], prior: _Prior) -> dict[int, CueMatch]:
         """The best subset of the cues `indices`, in their order and without overlap."""
-        starts, stops = self._times.T
+        model, (starts, stops) = self._model, self._times.T
         overlaps = np.r_[False, starts[1:] < np.maximum.accumulate(stops)[:-1]]
         overlaps[:-1] |= starts[1:] < stops[:-1]
-        expected = np.c_[starts, np.minimum(stops, starts + _MAX_CUE_FRAMES)] + self.shifts
-        margins = np.array([-_MARGIN_FRAMES, _MARGIN_FRAMES])
-        windows = (expected + margins).clip(0, self.frame_count).tolist()
+        # The earliest start, the likeliest start and the latest stop.
+        expected = np.c_[starts, starts, np.minimum(stops, starts + _MAX_CUE_FRAMES)] + self.shifts
+        windows = expected[:, ::2] + np.array([-1, 1]) * prior.margin_frames
         # totals[t] is the best gain of the cues so far in the first t frames, up to `frontier`.
-        totals, frontier, backpointers = np.zeros(self.frame_count + 1), 0, []
+        totals, frontier, backpointers = np.zeros(self._frame_count + 1), 0, []
         for index in indices:
-            first, last = windows[index][0], max(windows[index][1], frontier)
+            first, last = windows[index].clip(0, self._frame_count).tolist()
+            last = max(last, frontier)
             totals[frontier : last + 1], frontier = totals[frontier], last
             seconds = (np.arange(first, last + 1) - expected[index, :, None]) / FRAME_RATE
-            # Of equal matches, the one that moves least wins.
-            least_shift = np.clip(0, *self.shifts[index]) - self.shifts[index, 0]
-            entry_costs = _compute_overrun_cost(-seconds[0])
-            entry_costs += np.log1p(np.abs(seconds[0] - least_shift / FRAME_RATE))
-            graph = build_graph(
-                self._cues[index].words, len(self._model.units), self._model.topology
-            )
-            graph.columns[graph.boundaries] = 2 * len(self._model.units) + 1
-            pointers = _extend_totals(
+            graph = build_graph(self._cues[index].words, len(model.units), model.topology)
+            graph.columns[graph.boundaries] = 2 * len(model.units) + 1
+            rows = _extend_totals(
                 self._compute_gains(first, last, overlaps[index]),
                 graph.columns,
-                graph.skip_scores / np.float32(self._model.calibration.contrast),
-                entry_costs,
-                _compute_overrun_cost(seconds[1]),
+                graph.skip_scores / np.float32(model.calibration.contrast),
+                prior.held_state_gain,
+                prior.cost_per_second * _compute_huber_loss(-seconds[0])
+                + np.log1p(abs(seconds[1])),
+                prior.cost_per_second * _compute_huber_loss(seconds[2]),
                 totals[first : last + 1],
             )
-            backpointers.append((index, first, pointers))
-        ranges = {}
-        for index, first, pointers in reversed(backpointers):
-            start, stop, gain = pointers[np.clip(frontier - first, 0, len(pointers) - 1)].tolist()
+            changes = np.flatnonzero(np.diff(rows[:, 1], prepend=-1))
+            backpointers.append((index, first, changes[1:], rows[changes]))
+        matches = {}
+        for index, first, changes, rows in reversed(backpointers):
+            start, stop, gain = rows[changes.searchsorted(frontier - first, "right")].tolist()
             if stop:
-                self._gains[index] = gain
-                ranges[index], frontier = (first + start, first + stop), first + start
-        return ranges
+                matches[index], frontier = (
+                    CueMatch(first + start, first + stop, gain),
+                    first + start,
+                )
+        return matches
 
     def _compute_gains(self, start: int, stop: int, may_overlap: bool) -> Floats:
         """Scores over the background, then a column for the garbage unit and one for a pause."""
@@ -211,26 +267,10 @@ class CueSearch:
         return np.column_stack([gains, garbage, pause]).astype(np.float32)
 
 
-def _estimate_shifts(
-    starts: Integers, found: dict[int, FrameRange], anchor_indices: list[int]
-) -> Integers:
-    """For each cue, the median shift of the anchors on either side of it, in ascending order."""
-    shifts = np.array([found[index][0] - starts[index] for index in anchor_indices] or [0])
-    positions = np.searchsorted(anchor_indices, np.arange(len(starts))).clip(max=len(shifts) - 1)
-    padded = np.pad(shifts, _ANCHOR_COUNT, mode="edge" if len(shifts) > 2 else "constant")
-    medians = np.median(np.lib.stride_tricks.sliding_window_view(padded, _ANCHOR_COUNT), axis=1)
-    estimates = np.sort(
-        [medians[positions], shifts[positions], medians[positions + _ANCHOR_COUNT]], 0
-    )
-    limited = estimates.clip(*(estimates[1] + sign * _MAX_SHIFT_SPREAD_FRAMES for sign in (-1, 1)))
-    result: Integers = limited[::2].T.astype(np.int64)
-    return result
-
-
-def _compute_overrun_cost(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The Huber loss of lying `seconds` outside the expected interval."""
-    quadratic = seconds.clip(0, 1)
-    return _COST_PER_SECOND * quadratic * (seconds - quadratic / 2)
+def _compute_huber_loss(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """0 for negative values, quadratic up to 1, and then linear."""
+    clipped = values.clip(0, 1)
+    return clipped * (values - clipped / 2)
 
 
 @compile_kernel
@@ -238,28 +278,33 @@ def _extend_totals(
     gains: Floats,
     columns: NDArray[np.uint32],
     skip_scores: Floats,
+    held_state_gain: float,
     entry_costs: NDArray[np.float64],
     exit_costs: NDArray[np.float64],
     totals: NDArray[np.float64],
 ) -> NDArray[np.int32]:
     """Raise `totals[t]` where it pays to add one cue that ends by frame t.
 
-    Row t of the result is that cue's frame range and gain, or zeros where the cue is left out.
+    Row t of the result is that cue's start, stop and gain, or zeros where it is left out.
     """
-    ranges = np.zeros((len(totals), 3), np.int32)
-    paths, origins = np.full(len(columns) - 1, float(IMPOSSIBLE)), np.zeros(len(columns), np.int32)
-    initial, best, best_start, best_stop = totals.copy(), -np.inf, 0, 0
+    rows, last = np.zeros((len(totals), 3), np.int32), len(columns) - 2
+    paths = np.full(last + 1, float(IMPOSSIBLE))
+    origins, entries = np.zeros(last + 1, np.int32), np.zeros(last + 1, np.int32)
+    initial, best, start, stop = totals.copy(), -np.inf, 0, 0
     for frame in range(len(gains)):
         paths[0], origins[0] = initial[frame] - entry_costs[frame], frame
-        for state in range(len(paths) - 1, 0, -1):
-            source = state - 1 if paths[state - 1] > paths[state] else state
-            total = paths[source]
+        for state in range(last, 0, -1):
+            gain = gains[frame, columns[state]]
+            is_held = frame - entries[state] >= _MAX_STATE_FRAMES
+            paths[state] += min(gain, held_state_gain) if is_held else gain
+            source, total = state - 1, paths[state - 1]
             if state > 1 and paths[state - 2] + skip_scores[state] > total:
                 source, total = state - 2, paths[state - 2] + skip_scores[state]
-            paths[state], origins[state] = total + gains[frame, columns[state]], origins[source]
-        if paths[-1] - exit_costs[frame + 1] > best:
-            best, best_start, best_stop = paths[-1] - exit_costs[frame + 1], origins[-2], frame + 1
+            if total + gain > paths[state]:
+                paths[state], origins[state], entries[state] = total + gain, origins[source], frame
+        if paths[last] - exit_costs[frame + 1] > best:
+            best, start, stop = paths[last] - exit_costs[frame + 1], origins[last], frame + 1
         if best > totals[frame + 1]:
             totals[frame + 1] = best
-            ranges[frame + 1] = best_start, best_stop, int(best - initial[best_start])
-    return ranges
+            rows[frame + 1] = start, stop, int(best - initial[start])
+    return rows

@@ -40,7 +40,7 @@ def join_cues(recording: Recording[TranscriptRows]) -> Recording[TranscriptRows]
 def retime_recordings(
     job: Job[AlignerSettings], recordings: Iterable[Recording[TranscriptRows]]
 ) -> Iterator[Result]:
-    """Besides tables, the rows have `times`, `gaps` and, by recording, `unmatched`."""
+    """Rows that are no table: `times`, `gaps` (cues after uncued speech) and `unmatched`."""
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1):
@@ -100,7 +100,7 @@ class _Retimer:
             search = CueSearch(self._model, scores, timed)
             ranges = search.pad_ranges(round(PADDING * FRAME_RATE))
             for index, (key, _, _, _, (text, *_)) in enumerate(cues):
-                shift = round(search.shifts[index].mean())
+                shift = int(search.shifts[index, 1])
                 first, last = ranges.get(index) or (time + shift for time in timed[index][:2])
                 start, end = max(first / FRAME_RATE, 0), min(last / FRAME_RATE, duration)
                 if start >= end:
@@ -121,7 +121,7 @@ class _Retimer:
                         tables[name][key] = row
                 tables["times"][key] = f"{round(start, 3)} {round(end, 3)}"
         is_untranscribed, position = search.find_untranscribed(), 0
-        for index, (first, last) in sorted(search.ranges.items(), key=lambda item: item[1]):
+        for index, (first, last, _) in sorted(search.matches.items(), key=lambda item: item[1]):
             if position and is_untranscribed[position:first].any():
                 tables["gaps"][cues[index].utterance_id] = ""
             position = max(position, last)
