@@ -31,7 +31,8 @@ def test_recipe_gives_each_speaker_an_audible_utterance(recipe, tmp_path):
     samples[: 3 * rate, 0] = samples[3 * rate :, 1] = np.resize(speech, 3 * rate)
     source = make_directory(tmp_path / "src", dict([TRANSCRIPTS[recipe]]))
     soundfile.write(source / "talk.wav", samples, rate)
-    final = run_recipe(recipe, source, tmp_path, "--lang", "eng", "--align", "false") / "final"
+    options = ["--lang", "eng", "--align", "false", "--retime", "false"]
+    final = run_recipe(recipe, source, tmp_path, *options) / "final"
     assert list(load_table(final / "text").values()) == ["one", "two"]
     assert list(load_table(final / "spk2utt")) == ["ANN", "BO"]
     for path in load_table(final / "wav.scp").values():

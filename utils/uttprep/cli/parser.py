@@ -50,6 +50,8 @@ class Parser(argparse.ArgumentParser):
             "default": None if is_required else field.default,
             "required": is_required,
         }
+        if field.is_repeatable and field.default == ():
+            keywords["default"] = []  # argparse appends to a copy of it.
         if default := format_default(field):
             keywords["help"] += f" (default: {default.replace('%', '%%')})"
         (group or self).add_argument(name, **keywords | overrides)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from uttprep.alignment.mismatch import DOUBTFUL_CONFIDENCE
 from uttprep.alignment.token_boundaries import split_tokens
 from uttprep.jobs.task import Job, Result
 from uttprep.segmentation.cuts import PADDING
@@ -18,11 +19,14 @@ from uttprep.workers.alignment import (
 )
 
 if TYPE_CHECKING:
+    from uttprep.alignment.cue_search import CueMatch
+    from uttprep.alignment.transcripts import AlignedTranscript
     from uttprep.audio.samples import Audio
 
 type CueSegment = UtteranceSegment[TranscriptRows]
 
 _MIN_CHECKED_CUES = 3
+_MIN_GAIN_PER_FRAME = 0.2
 
 
 def join_cues(recording: Recording[TranscriptRows]) -> Recording[TranscriptRows]:
@@ -104,18 +108,16 @@ class _Retimer:
                 first, last = ranges.get(index) or (time + shift for time in timed[index][:2])
                 start, end = max(first / FRAME_RATE, 0), min(last / FRAME_RATE, duration)
                 if start >= end:
-                    tables["dropped"][key] = (
-                        f"it is outside the audio, which lasts {duration:.1f} s"
-                    )
-                    continue
-                if words[index] and index not in ranges:
-                    tables["dropped"][key] = (
-                        f"its words were not found in the audio near {start:.1f} s"
-                    )
+                    tables["dropped"][key] = f"it is outside the audio: that lasts {duration:.1f} s"
                     continue
                 if words[index]:
-                    frames = scores.read_blocks(first, last)
-                    aligned = self._aligner.align_scores(frames, words[index], end - start)
+                    match, frames = search.matches.get(index), scores.read_blocks(first, last)
+                    aligned = match and self._aligner.align_scores(
+                        frames, words[index], end - start
+                    )
+                    if not (match and aligned) or _is_other_text(match, aligned):
+                        tables["dropped"][key] = f"its words were not found near {start:.1f} s"
+                        continue
                     tokens = split_tokens(text, self._job.settings.delimiter)
                     for name, row in format_alignment_rows(key, tokens, aligned).items():
                         tables[name][key] = row
@@ -125,3 +127,10 @@ class _Retimer:
             if position and is_untranscribed[position:first].any():
                 tables["gaps"][cues[index].utterance_id] = ""
             position = max(position, last)
+
+
+def _is_other_text(match: CueMatch, aligned: AlignedTranscript) -> bool:
+    """A weak match with mostly doubtful words. A cue that is only partly wrong is flagged."""
+    doubtful_count = sum(token.confidence < DOUBTFUL_CONFIDENCE for token in aligned.tokens)
+    is_weak = match.gain < _MIN_GAIN_PER_FRAME * (match.stop - match.start)
+    return is_weak and 2 * doubtful_count > len(aligned.tokens)
