@@ -91,7 +91,7 @@ def adapt_model(
 ) -> CorpusModel:
     """`recordings` are long, and their text and audio may each have parts that the other lacks.
 
-    With `checks_fit`, raises DataError if, in a sample large enough to tell, most text does not match.
+    With `checks_fit`, raises DataError if most text of a large enough sample does not match.
     """
     transitions = estimate_bigram([each.words for each in (*utterances, *recordings)], len(units))
     model = replace(
