@@ -219,7 +219,7 @@ def test_run_retimes_subtitles_except_in_test_sets(model, tmp_path):
     assert "not found" in run_uttprep("explain_utt", out / "train", dropped).stdout
     page = (out / "report.html").read_text()
     assert "Retiming" in page and "its words were not found" in page
-    process = run_uttprep("run", "--out", out, "--stage", 4, "--encoder", "base", status=2)
+    process = run_uttprep("run", "--out", out, "--stage", 4, "--encoder", tmp_path, status=2)
     assert "belongs to stage 3, retime_segments" in process.stderr
 
 
@@ -235,6 +235,6 @@ def test_run_omits_the_stage_without_subtitles_or_with_retime_false(tmp_path):
         ]
         assert "retime_segments" not in commands and not (out / "retimed").exists()
     with pytest.raises(uttprep.UsageError, match="there are no subtitles"):
-        uttprep.run_recipe(src=exact, encoder=["base"], **options)
+        uttprep.run_recipe(src=exact, encoder=[tmp_path], **options)
     with pytest.raises(uttprep.UsageError, match="retiming moves the cues"):
         uttprep.run_recipe(src=subtitles, vad=out / "vad/vad.scp", out=out, lang="und")

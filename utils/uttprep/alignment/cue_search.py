@@ -212,7 +212,7 @@ class CueSearch:
         medians = np.median(np.lib.stride_tricks.sliding_window_view(padded, _ANCHOR_COUNT), axis=1)
         estimates = np.c_[medians[positions], shifts[positions], medians[positions + _ANCHOR_COUNT]]
         middle, spread = np.median(estimates, axis=1)[:, None], _MAX_SHIFT_SPREAD_FRAMES
-        return np.sort(estimates.clip(middle - spread, middle + spread)).astype(np.int64)
+        return np.asarray(np.sort(estimates.clip(middle - spread, middle + spread)), np.int64)
 
     def _place_cues(self, indices: Sequence[int], prior: _Prior) -> dict[int, CueMatch]:
         """The best subset of the cues `indices`, in their order and without overlap."""
@@ -270,7 +270,7 @@ class CueSearch:
 def _compute_huber_loss(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """0 for negative values, quadratic up to 1, and then linear."""
     clipped = values.clip(0, 1)
-    return clipped * (values - clipped / 2)
+    return np.asarray(clipped * (values - clipped / 2))
 
 
 @compile_kernel

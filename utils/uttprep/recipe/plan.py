@@ -71,13 +71,10 @@ class RunPlan:
         return self.values.get(name, [self._fields[name].default_text])[-1]
 
     def is_enabled(self, stage: PipelineStage) -> bool:
-        if (
-            stage.switch
-            and self.get_value(stage.switch.split()[0]) == "auto"
-            and stage.number < self.first
-        ):
+        values = [self.get_value(name) for name in stage.switch.split()]
+        if "auto" in values and stage.number < self.first:
             return any(each.command == stage.command for each in self.previous.stages)
-        return not stage.switch or any(self.get_value(s) != "false" for s in stage.switch.split())
+        return not stage.switch or any(value != "false" for value in values)
 
     def will_run(self, stage: PipelineStage) -> bool:
         return self.first <= stage.number <= self.last and self.is_enabled(stage)
@@ -94,13 +91,10 @@ class RunPlan:
         """Raise UsageError for an option that no stage of this run would apply."""
         for name in [*self._given, *REVIEW_OPTIONS]:
             stages = self._list_stages_of(name)
-            is_in_range = [self.first <= stage.number <= self.last for stage in stages]
-            if (
-                name in _MODEL_OPTIONS
-                and stages[0].number < self.first
-                and self.is_enabled(stages[0])
-            ):
+            is_skipped = stages and stages[0].number < self.first and self.is_enabled(stages[0])
+            if name in _MODEL_OPTIONS and is_skipped:
                 del stages[1:]  # align_text keeps the alignments of retime_segments.
+            is_in_range = [self.first <= stage.number <= self.last for stage in stages]
             if not stages or any(map(self.will_run, stages)):
                 continue
             stage = next(filter(self.is_enabled, stages), stages[-1])
