@@ -1,4 +1,4 @@
-"""Imports run one way, as docs/architecture.md lists them, and heavy ones are lazy."""
+"""Imports run one way, as docs/contributing/architecture.md lists them, and heavy ones are lazy."""
 
 import ast
 import re
@@ -31,7 +31,7 @@ def list_imports(module):
 
 
 def test_no_module_imports_from_a_layer_above_it():
-    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    page = (ROOT / "docs/contributing/architecture.md").read_text("utf-8")
     rows = page.partition("| Layer |")[2].partition("\n\n")[0].splitlines()[2:]
     depth = {
         name: number

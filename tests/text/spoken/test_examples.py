@@ -52,7 +52,7 @@ def test_segmenter_does_not_split_spoken_words(lang, written, word):
 
 def test_language_file_in_documentation_is_complete():
     example = re.search(
-        "```toml(.*?)```", (ROOT / "docs/language-rules.md").read_text("utf-8"), re.S
+        "```toml(.*?)```", (ROOT / "docs/contributing/language-rules.md").read_text("utf-8"), re.S
     )
     data = tomllib.loads(example[1])
     verbalize = Verbalizer(Language("deu", data["locale"], data=data)).verbalize

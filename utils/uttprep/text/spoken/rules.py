@@ -15,7 +15,7 @@ _NUMBER_BOUNDARY = r"(?!(?<=\d)[.,]?\d)"
 
 
 class RewriteRule:
-    """One entry of a list of rules, such as `signs`: see docs/language-rules.md."""
+    """One entry of a list of rules, such as `signs`: see docs/contributing/language-rules.md."""
 
     def __init__(self, entry: Mapping[str, Any], grammar: Grammar, ignore_case: bool) -> None:
         self.entry = entry
