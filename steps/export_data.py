@@ -4,8 +4,8 @@
 Manifests point to the audio of SRC. Audio that the toolkit could not read there, such as a pipe, an
 ark entry or the mono mix of a file, is written to DST/audio. An audiofolder contains all its audio.
 
-Reads:   wav.scp; text, text.original, utt2spk, segments, utt2channel, utt2lang, spk2gender and
-         utt2phrases, if present
+Reads:   wav.scp; text, text.original, utt2spk, segments, utt2channel, utt2lang, spk2gender,
+         utt2phrases, tokenizer.json, ctm, utt2mismatch and flags, if present
 Writes:  nemo: manifest.jsonl; lhotse: recordings.jsonl.gz and supervisions.jsonl.gz;
          huggingface: metadata.jsonl and audio/; wenet: data.list
 Example: uttprep export_data --format nemo out/final out/nemo

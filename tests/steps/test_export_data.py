@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from importers.importers import run_importer
 from uttprep.audio.reader import open_audio
 from uttprep.errors import DataError
 from uttprep.steps.export_data import export_data
+from uttprep.steps.tokenize_text import tokenize_text
 
 FORMATS = ["nemo", "lhotse", "huggingface", "wenet"]
 RATE = 8000
@@ -218,3 +220,71 @@ print(json.dumps({row["id"]: [row["text"], row["speaker"], read(row)] for row in
         id_: [text, speaker, get_expected_samples(id_).tolist()]
         for id_, (text, speaker, *_) in UTTERANCES.items()
     }
+
+
+WORD = {"word": "NA", "start": 0.1, "end": 0.3, "confidence": 0.75}
+
+
+@pytest.fixture
+def audited_source(source, tmp_path):
+    (source / "utt2lang").unlink()
+    tokenize_text(source, tmp_path / "tokenized", lang="fra", tokenize=False)
+    files = {
+        "ctm": f"{LONG_ID}-1 1 0.1 0.2 NA 0.75\nann-test-1 1 0 0.5 été\n",
+        "utt2mismatch": f"{LONG_ID}-1 2\n",
+        "flags": f"{LONG_ID}-1 clipping too_long\n",
+    }
+    return make_directory(
+        shutil.copytree(
+            tmp_path / "tokenized", tmp_path / "audited", ignore=shutil.ignore_patterns(".*")
+        ),
+        files,
+    )
+
+
+@pytest.mark.parametrize(("name", "manifest"), [("nemo", "manifest.jsonl"), ("wenet", "data.list")])
+def test_entry_has_language_words_mismatch_and_flags(audited_source, tmp_path, name, manifest):
+    export_data(audited_source, tmp_path / "export", format=name)
+    first, *_, last = map(json.loads, (tmp_path / "export" / manifest).read_bytes().splitlines())
+    expected = {"lang": "fra", "words": [WORD], "mismatch": 2, "flags": ["clipping", "too_long"]}
+    assert {key: last[key] for key in expected} == expected
+    assert (first["words"][0]["word"], first["flags"], "mismatch" in first) == ("été", [], False)
+    tables = run_importer(tmp_path / "export", tmp_path / "imported")
+    assert tables["text"] == load_table(audited_source / "text")
+
+
+def test_lhotse_loads_language_alignment_mismatch_and_flags(audited_source, tmp_path):
+    export_data(audited_source, tmp_path / "export", format="lhotse")
+    code = """
+import json, lhotse
+*_, s = lhotse.load_manifest(f"{sys.argv[1]}/supervisions.jsonl.gz")
+(item,) = s.alignment["word"]
+print(json.dumps([s.language, item.symbol, item.start, item.end, item.score, s.mismatch, s.flags]))
+"""
+    values = run_consumer(["lhotse"], code, tmp_path / "export")
+    assert values == ["fra", "NA", 1.1, 1.3, 0.75, 2, ["clipping", "too_long"]]
+
+
+# With a long transcript, `datasets` infers its types from the first row alone.
+@pytest.mark.parametrize("long_id", [None, "ann-test-1", "u3"])
+def test_datasets_loads_language_words_mismatch_and_flags(audited_source, tmp_path, long_id):
+    make_directory(
+        audited_source, {"text.original": f"{long_id} {'x' * (11 << 20) if long_id else ''}\n"}
+    )
+    if long_id == "u3":  # Now the rows after it lack a column.
+        make_directory(audited_source, {"utt2mismatch": "bob-1 2\n", "flags": "bob-1 clipping\n"})
+        (audited_source / "ctm").write_text("bob-1 1 0.1 0.2 NA 0.75\n")
+    export_data(audited_source, tmp_path / "export", format="huggingface")
+    code = """
+import json, datasets
+dataset = datasets.load_dataset("audiofolder", data_dir=sys.argv[1], split="train")
+print(json.dumps(dataset.select_columns(["language", "words", "mismatch", "flags"]).to_list()))
+"""
+    rows = run_consumer(["datasets", "torchcodec"], code, tmp_path / "export")
+    [row] = [row for row in rows if row["mismatch"] == 2]
+    assert (len(rows), row["language"], row["words"], row["flags"][0]) == (
+        4,
+        "fra",
+        [WORD],
+        "clipping",
+    )

@@ -4,24 +4,31 @@ import gzip
 import io
 import json
 import logging
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from itertools import groupby, pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from uttprep.annotations.ctm import read_ctm
 from uttprep.annotations.phrases import PHRASES_FILENAME, parse_phrases
 from uttprep.audio.channels import Channel
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.schema import TOKENIZER_FILENAME
 from uttprep.datadir.size import Size
 from uttprep.datadir.table import stream_rows
 from uttprep.datadir.utterance import measure_duration
 from uttprep.errors import DataError, format_count
-from uttprep.exporters.registry import Labels, get_format
+from uttprep.exporters.registry import Labels, Word, get_format
 from uttprep.exporters.timestamps import insert_timestamps
 from uttprep.jobs.task import Job, Result
+from uttprep.quality.flags import FLAGS_FILENAME, list_flag_tables, read_flags
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import Recording, create_recording_tasks, create_sorted_lookup
+from uttprep.text.options import BY_UTTERANCE, read_settings
 
 log = logging.getLogger(__name__)
 
@@ -102,13 +109,21 @@ def format_entry(entry: dict[str, object]) -> str:
 
 def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Labels]:
     """The lookup takes utterance ids in sorted order. A partial table gives empty labels."""
-    names = text_file, "text.original", "utt2spk", "utt2lang"
-    get_text, get_original, get_speaker, get_language = (
+    names = text_file, "text.original", "utt2spk", "utt2lang", "utt2mismatch"
+    get_text, get_original, get_speaker, get_language, get_mismatch = (
         create_sorted_lookup(source, n) for n in names
     )
-    has_text, has_original, has_speakers, has_languages = map(source.has_file, names)
+    has_text, has_original, has_speakers, has_languages, _ = map(source.has_file, names)
     has_original &= text_file != "text.original"
     genders = source.read_table("spk2gender") if source.has_file("spk2gender") else None
+
+    language = "und" if has_languages else None
+    if source.has_file(TOKENIZER_FILENAME):
+        lang = read_settings(source.get_path(TOKENIZER_FILENAME)).get("lang")
+        language = language if lang in (None, "und", BY_UTTERANCE) else lang
+    flag_tables = [FLAGS_FILENAME] if source.has_file(FLAGS_FILENAME) else list_flag_tables(source)
+    flags = read_flags(source, flag_tables)
+    get_words = _create_word_lookup(source.get_path("ctm")) if source.has_file("ctm") else None
 
     def get_labels(id_: str) -> Labels:
         if (text := get_text(id_)) is None and has_text:
@@ -118,11 +133,38 @@ def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Lab
             text,
             (get_original(id_) or "") if has_original else None,
             speaker,
-            (get_language(id_) or "und") if has_languages else None,
+            get_language(id_) or language,
             None if genders is None else genders.get(speaker, ""),
+            _parse_mismatch(get_mismatch(id_)),
+            list(dict.fromkeys(flags.get(id_, ()))) if flag_tables else None,
+            get_words(id_) if get_words else None,
         )
 
     return get_labels
+
+
+def _parse_mismatch(value: str | None) -> float | None:
+    try:
+        return float(value) if value and math.isfinite(float(value)) else None
+    except ValueError:
+        raise DataError(f"its score in utt2mismatch, {value!r}, is not a number") from None
+
+
+def _create_word_lookup(path: Path) -> Callable[[str], list[Word]]:
+    """The lookup takes ids in sorted order, so that a sorted `ctm` need not fit in memory."""
+    get_key = attrgetter("key")
+    is_sorted = sum(a > b for a, b in pairwise(map(get_key, read_ctm(path)))) == 0
+    groups = groupby(read_ctm(path) if is_sorted else sorted(read_ctm(path), key=get_key), get_key)
+    group = next(groups, None)
+
+    def get_words(id_: str) -> list[Word]:
+        nonlocal group
+        while group and group[0] < id_:
+            group = next(groups, None)
+        words = group[1] if group and group[0] == id_ else ()
+        return [Word(w.word, w.start, round(w.end, 6), w.confidence) for w in words]
+
+    return get_words
 
 
 def _wrap_with_timestamps(

@@ -9,6 +9,14 @@ from typing import NamedTuple
 from uttprep.exporters import formats
 
 
+class Word(NamedTuple):
+    word: str
+    start: float
+    end: float
+    """Both in seconds of the utterance."""
+    confidence: float | None
+
+
 class Labels(NamedTuple):
     """What a data directory says about an utterance. None where it lacks the table."""
 
@@ -17,6 +25,19 @@ class Labels(NamedTuple):
     speaker: str
     language: str | None
     gender: str | None
+    mismatch: float | None
+    flags: list[str] | None
+    words: list[Word] | None
+
+    def format_extra_fields(self) -> dict[str, object]:
+        """For which a toolkit has no field of its own."""
+        words = self.words and [word._asdict() for word in self.words]
+        return {
+            "text_original": self.text_original,
+            "mismatch": self.mismatch,
+            "flags": self.flags,
+            "words": words,
+        }
 
 
 class ExportedUtterance(NamedTuple):

@@ -10,6 +10,9 @@ from uttprep.exporters.registry import ExportedAudio, ExportFormat, ManifestEntr
 
 _MANIFEST = "metadata.jsonl"
 _ISO_DATE_VALUE = re.compile(rb'": ("\d{4}-\d\d-\d\d(?:[ T][\d:.+Z-]+)?")')
+# `datasets` infers column types from this many bytes, so each sparse column needs a value there.
+_INFERENCE_BYTES = 10 << 20
+_SPARSE_VALUE = re.compile(rb'"(mismatch": |flags": \["|words": \[{|confidence": [-\d])')
 
 
 def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
@@ -19,35 +22,39 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
             "file_name": audio.path,
             "id": utterance.id,
             "text": labels.text,
-            "text_original": labels.text_original,
             "speaker": labels.speaker,
             "language": labels.language,
             "gender": labels.gender,
             "duration": utterance.duration,
+            **labels.format_extra_fields(),
         }
         yield _MANIFEST, entry
 
 
-def preserve_date_strings(directory: Path) -> None:
-    """`datasets` converts a JSON string such as 2024-05-01 to a timestamp. Parquet has types."""
+def preserve_column_types(directory: Path) -> None:
+    """Convert to Parquet, which has types, where `datasets` would infer a wrong one from JSON."""
     path = directory / _MANIFEST
     with path.open("rb") as file:
-        if not (match := next(filter(None, map(_ISO_DATE_VALUE.search, file)), None)):
+        match = next(filter(None, map(_ISO_DATE_VALUE.search, file)), None)
+        file.seek(0)
+        inferred = set(_SPARSE_VALUE.findall(file.read(_INFERENCE_BYTES) + file.readline()))
+        if not match and all(inferred.issuperset(_SPARSE_VALUE.findall(line)) for line in file):
             return
     try:
         import pyarrow.json
         import pyarrow.parquet
     except ImportError:
         raise DataError(
-            f"`datasets` would read {match[1].decode()} in {_MANIFEST} as a timestamp, so this "
-            "export needs metadata.parquet. Run pip install 'uttprep[parquet]'"
+            f"`datasets` would infer a wrong type for a date or a sparse column in {_MANIFEST}, so "
+            "this export needs metadata.parquet. Run pip install 'uttprep[parquet]'"
         ) from None
-    schema = pyarrow.Table.from_pylist([json.loads(match.string)]).schema
+    row = json.loads(match.string) if match else {}
+    schema = pyarrow.schema((key, pyarrow.string()) for key in row if isinstance(row[key], str))
     table = pyarrow.json.read_json(path, parse_options=pyarrow.json.ParseOptions(schema))
     pyarrow.parquet.write_table(table, path.with_suffix(".parquet"))
     path.unlink()
 
 
 FORMAT = ExportFormat(
-    (_MANIFEST,), list_entries, is_self_contained=True, finalize=preserve_date_strings
+    (_MANIFEST,), list_entries, is_self_contained=True, finalize=preserve_column_types
 )

@@ -44,8 +44,14 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
             "speaker": labels.speaker,
             "gender": labels.gender,
         }
-        if labels.text_original is not None:
-            supervision["custom"] = {"text_original": labels.text_original}
+        if labels.words:
+            items = [
+                (word, round(utterance.start + start, 6), round(end - start, 6), confidence)
+                for word, start, end, confidence in labels.words
+            ]
+            supervision["alignment"] = {"word": items}
+        extra = labels._replace(words=None).format_extra_fields()
+        supervision["custom"] = {key: extra[key] for key in extra if extra[key] is not None} or None
         yield _SUPERVISIONS, supervision
 
 

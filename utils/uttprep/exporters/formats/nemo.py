@@ -15,11 +15,11 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
             "offset": utterance.start if audio.is_segmented else None,
             "duration": utterance.duration,
             "text": labels.text,
-            "text_original": labels.text_original,
             "id": utterance.id,
             "speaker": labels.speaker,
             "lang": labels.language,
             "gender": labels.gender,
+            **labels.format_extra_fields(),
         }
         yield _MANIFEST, entry
 

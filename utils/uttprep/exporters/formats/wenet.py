@@ -14,10 +14,10 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
         if audio.is_segmented:
             entry |= {"start": utterance.start, "end": utterance.end}
         entry |= {
-            "text_original": labels.text_original,
             "spk": labels.speaker,  # WeNet converts a `speaker` key to a tensor of integers.
             "lang": labels.language,
             "gender": labels.gender,
+            **labels.format_extra_fields(),
         }
         yield _MANIFEST, entry
 
