@@ -62,7 +62,10 @@ def measure_accuracy(bench, directory):
         print(f"{directory.name}, {name}: found {found_count} of {len(copies)}", flush=True)
     flagged = [f"{a.name} = {b.name}" for a, b in find_originals(bench, paths).items()]
     print(
-        f"{directory.name}: flagged {len(flagged)} of {len(paths)} unplanted", *flagged, sep="\n  "
+        f"{directory.name}: flagged {len(flagged)} of {len(paths)} unplanted",
+        *flagged,
+        sep="\n  ",
+        flush=True,
     )
 
 

@@ -122,6 +122,13 @@ def test_filter_decodes_audio_to_drop_duplicates_and_keeps_one(tmp_path):
     assert list(uttprep.filter_data_dir(src, tmp_path / "dst", **options).utterances) == ["b", "d"]
 
 
+def test_filter_completes_a_partial_table_and_ignores_absent_ids(fingerprints, tmp_path):
+    table = f"a {fingerprints[0]}\nb {fingerprints[0]}\n"
+    src = write_corpus(tmp_path / "src", dict.fromkeys("bc", SPEECH[0]), utt2fingerprint=table)
+    uttprep.filter_data_dir(src, tmp_path / "dst", drop_flags=["duplicate_audio"])
+    assert load_table(tmp_path / "dst/duplicates") == {"c": "b"}
+
+
 def test_cut_recording_matches_its_uncut_copy(tmp_path):
     samples = concatenate_speech([synthesize_sentence(seed) for seed in range(3)]).samples
     src = write_corpus(

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from uttprep.datadir.directory import DataDir
 
@@ -10,23 +11,29 @@ OVERLAP_FLAG = "overlapping_speech"
 # About one word. Segments that merely have generous boundaries share less.
 _MAX_OVERLAP_SECONDS = 0.4
 
-type _Turn = tuple[float, float, str, str]
+type _Turn = tuple[float, float, bytes, bytes]
 """Start, end, speaker and utterance id."""
 
 
 def find_overlapping_speech(data: DataDir) -> set[str]:
     """A speaker that equals the utterance id is unknown, so its segment is ignored."""
-    turns: dict[tuple[str, int | None], list[_Turn]] = defaultdict(list)
-    for utt, (recording, start, end) in data.segments.items() if data.has_file("segments") else ():
-        if (speaker := data.utt2spk.get(utt, utt)) != utt:
-            turn = start, end if end >= 0 else math.inf, speaker, utt
-            turns[recording, data.channels.get(utt)].append(turn)
-    return {utt for each in turns.values() for utt in _sweep_turns(sorted(each))}
+    if not data.has_file("segments"):
+        return set()
+    turns: dict[tuple[bytes, int | None], list[_Turn]] = defaultdict(list)
+    # The indexed tables need a fraction of the memory of `data.segments` and `data.utt2spk`.
+    fields = [data.indexed_segments.iter_field(index, 4, 5) for index in (1, 2, 3)]
+    rows = zip(data.utterance_ids.keys, data.indexed_utt2spk.iter_field(1, 2), *fields, strict=True)
+    for utt, speaker, recording, start, end in rows:
+        with suppress(ValueError):  # Validation reports a malformed row.
+            if speaker != utt:
+                turn = float(start), float(end) if float(end) >= 0 else math.inf, speaker, utt
+                turns[recording, data.channels.get(utt.decode())].append(turn)
+    return {utt.decode() for each in turns.values() for utt in _sweep_turns(sorted(each))}
 
 
-def _sweep_turns(turns: Iterable[_Turn]) -> Iterator[str]:
+def _sweep_turns(turns: Iterable[_Turn]) -> Iterator[bytes]:
     """Linear however many segments are simultaneous, as each is compared with two others."""
-    latest: list[tuple[float, str]] = []  # The two latest ends that have different speakers.
+    latest: list[tuple[float, bytes]] = []  # The two latest ends that have different speakers.
     unflagged: list[_Turn] = []  # All of one speaker.
     for turn in turns:
         start, end, speaker, utt = turn

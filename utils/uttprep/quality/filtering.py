@@ -4,7 +4,7 @@ import logging
 import math
 import shutil
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -38,16 +38,19 @@ log = logging.getLogger(__name__)
 def filter_utterances(
     source: DataDir, output: StageOutput, options: FilterOptions, sets: Sequence[PrecedingSet]
 ) -> None:
-    has_fingerprints = source.has_file(FINGERPRINTS_FILENAME)
-    fingerprints = (
-        dict[str, str]() if options.requires_fingerprints and not has_fingerprints else None
+    columns = UtteranceColumns(source)
+    path = (
+        source.get_path(FINGERPRINTS_FILENAME) if source.has_file(FINGERPRINTS_FILENAME) else None
     )
-    columns = _read_columns(source, output, options, fingerprints)
+    row_count = sum(len(indices) for indices, _ in columns.iterate_blocks(FINGERPRINTS_FILENAME))
+    fingerprints = None
+    if options.requires_fingerprints and row_count < len(columns.ids):
+        fingerprints = dict(source.read_table(FINGERPRINTS_FILENAME)) if path else {}
+    _complete_columns(columns, output, options, fingerprints)
     analysis = QualityAnalysis(columns)
     flags, reasons = analysis.flags, dict[str, str]()
     for utt, reason in [*_apply_rules(columns, flags, options), *output.dropped.items()]:
         reasons.setdefault(utt, reason)
-    path = source.get_path(FINGERPRINTS_FILENAME) if has_fingerprints else None
     if fingerprints:
         output.write_table(FINGERPRINTS_FILENAME, fingerprints)
         path = output.staging_directory / FINGERPRINTS_FILENAME
@@ -93,15 +96,16 @@ def filter_utterances(
 
 
 def _find_originals(
-    columns: UtteranceColumns, path: Path, sets: Sequence[PrecedingSet], dropped: Container[str]
+    columns: UtteranceColumns, path: Path, sets: Sequence[PrecedingSet], dropped: Iterable[str]
 ) -> dict[str, str]:
     """The rows of `duplicates`: the id of the original, and its set if that is another one."""
     tables = [*(each.fingerprints for each in sets), path]
     suffixes = [*(f" {each.name}" for each in sets), ""]
+    absent_ids = set(columns.extra_ids[FINGERPRINTS_FILENAME])
     return {
         duplicate.utterance_id: original.utterance_id + suffixes[original.table_index]
-        for duplicate, original in find_duplicates(tables, dropped)
-        if duplicate.table_index == len(sets) and duplicate.utterance_id in columns.index_by_id
+        for duplicate, original in find_duplicates(tables, absent_ids.union(dropped))
+        if duplicate.table_index == len(sets) and duplicate.utterance_id not in absent_ids
     }
 
 
@@ -126,12 +130,13 @@ def _set_sizes(columns: UtteranceColumns, output: StageOutput) -> None:
         )
 
 
-def _read_columns(
-    source: DataDir,
+def _complete_columns(
+    columns: UtteranceColumns,
     output: StageOutput,
     options: FilterOptions,
     fingerprints: dict[str, str] | None,
-) -> UtteranceColumns:
+) -> None:
+    source = columns.data
     if options.max_mismatch is not None and not source.has_file("utt2mismatch"):
         raise DataError(
             f"--max-mismatch needs {source.path / 'utt2mismatch'}. Run align_text first, or add "
@@ -140,7 +145,6 @@ def _read_columns(
     has_rate_limit = (options.min_speaking_rate, options.max_speaking_rate) != (None, None)
     if has_rate_limit or options.drop_empty_text:
         source.get_path("text")
-    columns = UtteranceColumns(source)
     errors = measure_audio(columns, output, fingerprints)
     if has_rate_limit or (options.min_duration, options.max_duration) != (None, None):
         if not errors and np.isnan(columns.seconds).all():
@@ -150,7 +154,6 @@ def _read_columns(
     elif lines := [f"{utt}: {error}" for utt, error in sorted(errors.items())]:
         count = format_count(len(lines), "utterance")
         log.warning(f"cannot read the duration of {count}:\n{format_truncated_list(lines, 3)}")
-    return columns
 
 
 def _apply_rules(
