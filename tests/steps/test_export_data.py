@@ -265,26 +265,31 @@ print(json.dumps([s.language, item.symbol, item.start, item.end, item.score, s.m
     assert values == ["fra", "NA", 1.1, 1.3, 0.75, 2, ["clipping", "too_long"]]
 
 
-# With a long transcript, `datasets` infers its types from the first row alone.
-@pytest.mark.parametrize("long_id", [None, "ann-test-1", "u3"])
-def test_datasets_loads_language_words_mismatch_and_flags(audited_source, tmp_path, long_id):
-    make_directory(
-        audited_source, {"text.original": f"{long_id} {'x' * (11 << 20) if long_id else ''}\n"}
-    )
-    if long_id == "u3":  # Now the rows after it lack a column.
-        make_directory(audited_source, {"utt2mismatch": "bob-1 2\n", "flags": "bob-1 clipping\n"})
-        (audited_source / "ctm").write_text("bob-1 1 0.1 0.2 NA 0.75\n")
-    export_data(audited_source, tmp_path / "export", format="huggingface")
+def test_datasets_loads_language_words_mismatch_and_flags(audited_source, tmp_path):
+    export_data(audited_source, tmp_path / "exports/small", format="huggingface")
+    # `datasets` infers types from the first 10 MiB, and only one row has the sparse columns.
+    soundfile.write(tmp_path / "short.wav", SAMPLES[:4000, 0], RATE)
+    ids = [f"u{index:03}" for index in range(120)]
+    for id_ in ids[0], ids[-1]:
+        files = {"ctm": "1 0.1 0.2 NA 0.75", "utt2mismatch": "2", "flags": "clipping too_long"}
+        files = {name: f"{id_} {value}\n" for name, value in files.items()}
+        values = {"wav.scp": tmp_path / "short.wav", "utt2lang": "fra", "text": "x" * 100_000}
+        files |= {name: "".join(f"{key} {values[name]}\n" for key in ids) for name in values}
+        large = make_directory(tmp_path / id_, files)
+        export_data(large, tmp_path / "exports" / id_, format="huggingface")
     code = """
-import json, datasets
-dataset = datasets.load_dataset("audiofolder", data_dir=sys.argv[1], split="train")
-print(json.dumps(dataset.select_columns(["language", "words", "mismatch", "flags"]).to_list()))
+import glob, json, datasets
+rows = []
+for path in glob.glob(f"{sys.argv[1]}/*/"):
+    dataset = datasets.load_dataset("audiofolder", data_dir=path, split="train")
+    rows += dataset.select_columns(["language", "words", "mismatch", "flags"]).to_list()
+print(json.dumps(rows))
 """
-    rows = run_consumer(["datasets", "torchcodec"], code, tmp_path / "export")
-    [row] = [row for row in rows if row["mismatch"] == 2]
-    assert (len(rows), row["language"], row["words"], row["flags"][0]) == (
-        4,
-        "fra",
-        [WORD],
-        "clipping",
-    )
+    rows = run_consumer(["datasets", "torchcodec"], code, tmp_path / "exports")
+    expected = {
+        "language": "fra",
+        "words": [WORD],
+        "mismatch": 2,
+        "flags": ["clipping", "too_long"],
+    }
+    assert (len(rows), [row for row in rows if row["mismatch"]]) == (244, [expected] * 3)

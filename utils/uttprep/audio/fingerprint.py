@@ -58,8 +58,8 @@ def _measure_powers(audio: Audio, start: int, stop: int, hop: int) -> Samples:
     for first in range(start, stop, step):
         block = audio.read_ranges([(first, min(first + step, stop))]).astype(np.float32, copy=False)
         products.append(block[: len(block) // hop * hop].reshape(-1, hop) @ _build_basis(hop))
-    halves = np.concatenate(products, dtype=float).reshape(-1, 2, 2 * len(_FREQUENCY_BINS))
-    spectra = halves[:-1, 0] + halves[1:, 1]
+    halves = np.concatenate(products).reshape(-1, 2, 2 * len(_FREQUENCY_BINS))
+    spectra = np.add(halves[:-1, 0], halves[1:, 1], dtype=float)  # Squares may overflow float32.
     return np.convolve(np.vecdot(spectra, spectra), _SMOOTHING_WINDOW)
 
 

@@ -123,7 +123,8 @@ def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Lab
         language = language if lang in (None, "und", BY_UTTERANCE) else lang
     flag_tables = [FLAGS_FILENAME] if source.has_file(FLAGS_FILENAME) else list_flag_tables(source)
     flags = read_flags(source, flag_tables)
-    get_words = _create_word_lookup(source.get_path("ctm")) if source.has_file("ctm") else None
+    has_words = has_text and source.has_file("ctm")
+    get_words = _create_word_lookup(source.get_path("ctm")) if has_words else None
 
     def get_labels(id_: str) -> Labels:
         if (text := get_text(id_)) is None and has_text:

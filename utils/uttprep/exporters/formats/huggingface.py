@@ -50,7 +50,8 @@ def preserve_column_types(directory: Path) -> None:
         ) from None
     row = json.loads(match.string) if match else {}
     schema = pyarrow.schema((key, pyarrow.string()) for key in row if isinstance(row[key], str))
-    table = pyarrow.json.read_json(path, parse_options=pyarrow.json.ParseOptions(schema))
+    options = pyarrow.json.ReadOptions(block_size=_INFERENCE_BYTES)  # A line must fit in a block.
+    table = pyarrow.json.read_json(path, options, pyarrow.json.ParseOptions(schema))
     pyarrow.parquet.write_table(table, path.with_suffix(".parquet"))
     path.unlink()
 

@@ -189,7 +189,8 @@ def _find_audio_column(table: Table, available: Sequence[int], id_column: int | 
 
 
 def _find_unnamed_text_column(table: Table, assigned: set[int]) -> dict[str, int]:
-    unassigned = [index for index in range(len(table.names)) if index not in assigned]
+    # export_data writes `flags` for untranscribed audio too.
+    unassigned = [n for n, name in enumerate(table.names) if n not in assigned and name != "flags"]
     if not (rest := [n for n in unassigned if any(cells[n] for cells in table.read_cells())]):
         return {}
     # LJSpeech has two text columns: as printed, then normalized.
