@@ -270,7 +270,7 @@ def test_datasets_loads_language_words_mismatch_and_flags(audited_source, tmp_pa
     # `datasets` infers types from the first 10 MiB, and only one row has the sparse columns.
     soundfile.write(tmp_path / "short.wav", SAMPLES[:4000, 0], RATE)
     ids = [f"u{index:03}" for index in range(120)]
-    for id_ in ids[0], ids[-1]:
+    for id_ in ids[50], ids[-1]:
         files = {"ctm": "1 0.1 0.2 NA 0.75", "utt2mismatch": "2", "flags": "clipping too_long"}
         files = {name: f"{id_} {value}\n" for name, value in files.items()}
         values = {"wav.scp": tmp_path / "short.wav", "utt2lang": "fra", "text": "x" * 100_000}

@@ -31,7 +31,8 @@ class Labels(NamedTuple):
 
     def format_extra_fields(self) -> dict[str, object]:
         """For which a toolkit has no field of its own."""
-        words = self.words and [word._asdict() for word in self.words]
+        # pyarrow cannot infer one type from empty lists and lists of objects.
+        words = [word._asdict() for word in self.words] if self.words else None
         return {
             "text_original": self.text_original,
             "mismatch": self.mismatch,
