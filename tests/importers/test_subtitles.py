@@ -488,3 +488,8 @@ def test_cue_of_parentheses_at_the_length_limit_is_read():
 def test_cue_over_the_length_limit_is_rejected(tmp_path):
     with pytest.raises(DataError, match="line 2: the cue has 400,000 characters; the limit is"):
         import_transcript(tmp_path, "talk.srt", format_srt("a(b)" * 100_000))
+
+
+@pytest.mark.parametrize("text", ["(and then he left)", "(Thanks everyone)", "(aber nur kurz)"])
+def test_short_spoken_aside_is_kept(text):
+    assert extract_rows(text) == [("", text)]

@@ -37,6 +37,12 @@ _OTHER_SOUND = re.compile(
 )
 # As in `door slams` and `phone ringing`.
 _EVENT_PHRASE = re.compile(r"(?!(?:the|an?|and|in|of) )(?:\w+ ){1,2}\w+(?:s|ing)", re.IGNORECASE)
+# A description is no list, date, continuation, reply or greeting.
+_SPOKEN_ASIDE = re.compile(
+    r"[,、，]|\d{3}|^(?:and|but|so|then|because|thanks?|sorry|okay|hello|maybe|und|aber|danke"
+    r"|et|mais|merci|y|pero|gracias|и|но|спасибо)\b",
+    re.IGNORECASE,
+)
 # A description has no speaker, no addressee and no subordinate clause.
 _SPOKEN_WORD = re.compile(
     r"\b(?:i|we|you|my|our|your|is|are|was|were|not|or|if|who|which|that|this|see|yes|please"
@@ -114,5 +120,5 @@ def _is_description(enclosed: str, content: str, is_in_sentence: bool, is_whole_
     # A spoken sentence would start with a capital, and continue in lower case.
     max_words = 8 if content.isupper() or (is_whole_line and content[:1].islower()) else 4
     return has_sound or not (
-        word_count > max_words or is_enumerator or re.search(r"[,、，]|\d{3}", content)
+        word_count > max_words or is_enumerator or _SPOKEN_ASIDE.search(content)
     )
