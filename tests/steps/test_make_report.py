@@ -134,7 +134,7 @@ def test_sets_are_compared(tmp_path):
     make_corpus(tmp_path / "corpus" / "test", test)
     out = run_recipe(tmp_path / "corpus", tmp_path / "out", "--sets", "train test")
     shared = "1 speaker , in 50% of test ann 1 sentence , in 50% of test the cat sat on the mat"
-    assert f"train and test {shared}" in read_page_text(out)
+    assert f"train and test no recording {shared}" in read_page_text(out)
     assert {"ann-3", "kim-1"} <= set(list_ranked_ids(out))
     assert re.search(r"set +test\n", run_uttprep("explain_utt", out, "kim-1").stdout)
 
