@@ -5,8 +5,9 @@ Without --acoustic-model, a small model on Whisper's encoder is first adapted to
 language. Its units are letters, or the phones of --vocab if that is a lexicon.txt. The encoder is
 downloaded on first use.
 
-Reads:   wav.scp, segments, text; text.faked and vad.scp if present
-Writes:  ctm, utt2mismatch, flags.alignment, utt2untranscribed, acoustic_model.npz
+Reads:   wav.scp, segments, text; text.faked, vad.scp, text.original, tokenizer.json if present
+Writes:  ctm, utt2mismatch, flags.alignment, utt2untranscribed, acoustic_model.npz;
+         text and utt2readings, if a number was spoken in another way than `text` has it
 Example: uttprep align_text data/train_tok data/train_aligned
          uttprep align_text --acoustic-model facebook/wav2vec2-base-960h data/dev data/dev_aligned
 """
@@ -33,6 +34,7 @@ from uttprep.workers.alignment_stage import (
     run_alignment_jobs,
     write_alignments,
 )
+from uttprep.workers.readings import find_ids_with_numbers, write_readings
 
 log = logging.getLogger("uttprep")
 
@@ -54,6 +56,8 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
 
     def build_output(output: StageOutput) -> None:
         retimed = find_retimed_ids(data) if options.skip_retimed else set()
+        if retimed and not options.only_long:
+            retimed -= find_ids_with_numbers(data)  # Their readings are still to be chosen.
         skipped = set(retimed)
         if options.only_long:
             long_ids = find_long_transcripts(data, output, options.max_segment_duration)
@@ -72,6 +76,7 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
                 align_recordings, tasks, sample, data, model_options, output
             )
             write_alignments(results, output, read_alignments(data, retimed))
+            write_readings(data, output, results)
         if retimed:
             log.info(f"kept the alignments of {format_count(len(retimed), 'retimed cue')}")
         if options.textgrid:

@@ -4,6 +4,7 @@ import bench_alignment
 import bench_datadir
 import bench_duplicates
 import bench_import
+import bench_readings
 import bench_recipe
 import bench_report
 import bench_retime
@@ -25,6 +26,7 @@ if __name__ == "__main__":
         bench_word_loss.run,
         bench_trim.run,
         bench_alignment.run,
+        bench_readings.run,
         bench_segmenting.run,
         bench_retime.run,
         bench_datadir.run,

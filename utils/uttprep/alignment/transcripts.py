@@ -118,31 +118,23 @@ def score_audio(
 
 class TranscriptAligner:
     def __init__(self, model: AcousticModel) -> None:
-        self._model = model
-        self._spell_word = model.create_speller()
+        self.model = model
+        self.spell_word = model.create_speller()
 
-    def align_transcript(
-        self,
-        audio: Audio,
-        start: int,
-        stop: int,
-        words: list[PronouncedWord],
-        speech: Sequence[Interval],
-        cache_path: Path,
-    ) -> AlignedTranscript:
+    def score_frames(
+        self, audio: Audio, start: int, stop: int, speech: Sequence[Interval], cache_path: Path
+    ) -> Iterable[FrameScores]:
         """Audio outside the `speech` intervals, if there are any, always matches silence."""
-        duration = (stop - start) / audio.rate
-        blocks = score_audio(self._model, audio, start, stop, cache_path)
-        blocks = _apply_speech_intervals(blocks, speech) if speech else blocks
-        return self.align_scores(blocks, words, duration)
+        blocks = score_audio(self.model, audio, start, stop, cache_path)
+        return _apply_speech_intervals(blocks, speech) if speech else blocks
 
     def align_scores(
         self, blocks: Iterable[FrameScores], words: list[PronouncedWord], duration: float
     ) -> AlignedTranscript:
         found = align_words(
-            self._model,
+            self.model,
             blocks,
-            [self._spell_word(word.symbols) for word in words],
+            [self.spell_word(word.symbols) for word in words],
             partial=duration > MAX_STRICT_SECONDS,
         )
         if not found:
@@ -150,7 +142,7 @@ class TranscriptAligner:
             return AlignedTranscript([AlignedToken(0, 0, 0)] * token_count, MAX_MISMATCH, [])
         tokens = []
         frames = found.path.starts, found.path.stops
-        if self._model.topology == "hmm":
+        if self.model.topology == "hmm":
             frames = _correct_boundaries(*frames)
         starts, ends = (np.minimum(each / FRAME_RATE, duration).tolist() for each in frames)
         for word, first, last, mismatch in zip(

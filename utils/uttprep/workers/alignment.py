@@ -7,7 +7,7 @@ import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from uttprep.alignment.token_boundaries import split_tokens
 from uttprep.annotations.ctm import CtmWord, format_ctm_line
@@ -18,6 +18,8 @@ from uttprep.stage.fingerprint import hash_file
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
 from uttprep.vad.scp import format_intervals, load_intervals
+from uttprep.workers.readings import ReadingChooser
+from uttprep.workers.transcript_rows import TranscriptRows
 
 if TYPE_CHECKING:
     from uttprep.alignment.model import AcousticModel, CorpusModel
@@ -35,12 +37,6 @@ _MAX_TRAINING_RECORDINGS = 20_000
 _MAX_TRAINING_THREADS = 16
 
 
-class TranscriptRows(NamedTuple):
-    text: str
-    faked: str | None
-    vad: str | None
-
-
 class AlignerSettings(NamedTuple):
     model_digest: str
     """Identifies the model's content, so that a cached result is that of the same model."""
@@ -51,6 +47,8 @@ class AlignerSettings(NamedTuple):
     is_japanese: bool
     checks_fit: bool = True
     encoder_paths: tuple[str, ...] = ()
+    tokenizer: dict[str, Any] | None = None
+    """The options from which candidate readings are derived."""
 
 
 class TranscriptReader:
@@ -73,7 +71,7 @@ class TranscriptReader:
     def read_words(self, transcript: TranscriptRows) -> list[PronouncedWord]:
         from uttprep.alignment.pronunciation import is_japanese, pronounce_tokens
 
-        text, faked, _ = transcript
+        text, faked = transcript.text, transcript.faked
         delimiter = self._settings.delimiter
         reads_kanji = (self._settings.is_japanese or is_japanese(text)) and not self._has_han_units
         faked = faked and " ".join(split_tokens(faked, delimiter))
@@ -182,22 +180,20 @@ def align_recordings(
 
     settings, model = job.settings, load_job_model(job)
     aligner, reader = TranscriptAligner(model), TranscriptReader(settings, model)
+    chooser = ReadingChooser(settings.tokenizer, settings.delimiter, aligner, reader.read_words)
 
     def align_segment(
         audio: Audio, segment: UtteranceSegment[TranscriptRows], start: int, stop: int
     ) -> tuple[dict[str, str], float, float]:
         speech = load_intervals(segment.payload.vad, audio.rate) if segment.payload.vad else []
-        aligned = aligner.align_transcript(
-            audio,
-            start,
-            stop,
-            reader.read_words(segment.payload),
-            speech,
-            get_cache_path(job.staging_directory, segment),
-        )
-        tokens = split_tokens(segment.payload.text, settings.delimiter)
-        rows = format_alignment_rows(segment.utterance_id, tokens, aligned)
-        return rows, (stop - start) / audio.rate, audio.frames / audio.rate
+        cache_path = get_cache_path(job.staging_directory, segment)
+        blocks = aligner.score_frames(audio, start, stop, speech, cache_path)
+        seconds = (stop - start) / audio.rate
+        blocks, transcript, rows = chooser.choose_readings(blocks, segment.payload, seconds)
+        aligned = aligner.align_scores(blocks, reader.read_words(transcript), seconds)
+        tokens = split_tokens(transcript.text, settings.delimiter)
+        rows |= format_alignment_rows(segment.utterance_id, tokens, aligned)
+        return rows, seconds, audio.frames / audio.rate
 
     with threadpool_limits(1):
         for recording in recordings:

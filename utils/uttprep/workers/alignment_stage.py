@@ -23,9 +23,10 @@ from uttprep.workers.alignment import (
     FEATURES_DIRECTORY,
     MODEL_FILENAME,
     AlignerSettings,
-    TranscriptRows,
     prepare_acoustic_model,
 )
+from uttprep.workers.readings import read_tokenizer_settings
+from uttprep.workers.transcript_rows import TRANSCRIPT_TABLES, TranscriptRows
 
 log = logging.getLogger(__name__)
 
@@ -65,9 +66,7 @@ class ModelOptions(JobOptions):
 def create_transcript_tasks(
     data: DataDir, output: StageOutput, skip: Collection[str] = ()
 ) -> Iterator[Task[Recording[TranscriptRows]]]:
-    get_text, *lookups = (
-        create_sorted_lookup(data, name) for name in ("text", "text.faked", "vad.scp")
-    )
+    get_text, *lookups = (create_sorted_lookup(data, name) for name in TRANSCRIPT_TABLES)
 
     def get_transcript(key: str) -> TranscriptRows:
         if (text := get_text(key)) is None:
@@ -103,6 +102,7 @@ def run_alignment_jobs(
         settings = prepare_acoustic_model(
             model_path, options.encoder, training_sample, settings, output, options.nj
         )
+    settings = settings._replace(tokenizer=read_tokenizer_settings(data))
     weight = MIN_JOB_SECONDS if options.device == "cpu" else math.inf
     results = output.run_jobs(worker, settings, tasks, min_job_weight=weight)
     shutil.rmtree(output.staging_directory / FEATURES_DIRECTORY, ignore_errors=True)

@@ -12,11 +12,11 @@ from uttprep.stage.recordings import Recording, UtteranceSegment, process_segmen
 from uttprep.workers.alignment import (
     AlignerSettings,
     TranscriptReader,
-    TranscriptRows,
     format_alignment_rows,
     get_cache_path,
     load_job_model,
 )
+from uttprep.workers.transcript_rows import TranscriptRows
 
 if TYPE_CHECKING:
     from uttprep.alignment.cue_search import CueMatch
