@@ -12,7 +12,6 @@ from uttprep.stage.audio_stamps import check_audio_stamps
 from uttprep.stage.pipeline import read_pipeline
 from uttprep.stage.record import read_record
 from uttprep.stage.staleness import find_edits
-from uttprep.text.options import read_settings
 from uttprep.trimming.time_map import read_time_map
 
 RECORD_1 = """{
@@ -42,7 +41,7 @@ def test_stage_record_1(tmp_path):
 
 def test_tokenizer_options_1(tmp_path):
     make_directory(tmp_path, {"tokenizer.json": '{"format_version": 1, "options": {"lang": "sv"}}'})
-    assert read_settings(tmp_path / "tokenizer.json") == {"lang": "sv"}
+    assert DataDir(tmp_path).read_tokenizer_options() == {"lang": "sv"}
 
 
 def test_job_results_1(tmp_path):

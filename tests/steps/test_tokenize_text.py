@@ -1,5 +1,6 @@
 import pytest
 
+import uttprep
 from helpers import load_table, make_directory, read_all_files, run_uttprep
 from uttprep.stage.record import read_record
 from uttprep.text.options import TokenizerCache
@@ -187,6 +188,26 @@ def test_log_counts_removed_and_unspoken_characters(tokenize):
     assert load_table(dst / "words")["50%"] == "1"
     assert "removed characters: / (2)" in output
     assert "flagged 1 utterance as unverbalized" in output
+
+
+@pytest.mark.parametrize("delimiter", ["|", " | "])
+def test_later_stages_count_words_by_the_delimiter(tmp_path, delimiter):
+    text = "a zig zag zug day\nb good night\n" + "".join(f"c{n} good day\n" for n in range(10))
+    make_directory(tmp_path, {"vocab": "good\nday\n", "drop": "b\n"})
+    source, out = make_directory(tmp_path / "src", {"text": text}), tmp_path / "out"
+    final = uttprep.run_recipe(
+        src=source,
+        out=out,
+        lang="eng",
+        delimiter=delimiter,
+        vocab=tmp_path / "vocab",
+        drop_list=tmp_path / "drop",
+    )
+    assert final.read_table("oov") == {"zag": "1", "zig": "1", "zug": "1"}
+    assert final.read_table("words") == {"day": "11", "good": "10", **final.read_table("oov")}
+    assert final.read_table("flags") == {"a": "unknown_words"}
+    assert "|" not in final.read_table("characters")
+    assert "3 of 4" in uttprep.explain_utt(out, "a").description
 
 
 def test_digits_and_signs_are_flagged_unless_they_spell_a_word_or_a_tag(tokenize):

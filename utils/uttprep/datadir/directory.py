@@ -1,5 +1,6 @@
 """Read-only access to a data directory."""
 
+import json
 import math
 import re
 from array import array
@@ -8,7 +9,7 @@ from functools import cached_property
 from itertools import chain, compress, count
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.datadir.durations import DURATION_TABLES, parse_durations
@@ -16,6 +17,8 @@ from uttprep.datadir.index import IdIndex, IndexedTable, UtteranceGroups, has_fi
 from uttprep.datadir.schema import (
     CHANNELS_FILENAME,
     STAGE_LOG_FILENAMES,
+    TOKENIZER_FILENAME,
+    TOKENIZER_FORMAT_VERSION,
     WORD_COUNT_FILENAMES,
     Scope,
     get_scope_by_name,
@@ -177,6 +180,26 @@ class DataDir:
                         f"{channels[utt]} in segments. Correct one of them."
                     )
         return channels
+
+    def read_tokenizer_options(self) -> dict[str, Any]:
+        """The options of the tokenize_text that wrote `text`; empty if there was none."""
+        if not self.has_file(TOKENIZER_FILENAME):
+            return {}
+        path = self.get_path(TOKENIZER_FILENAME)
+        try:
+            fields = json.loads(path.read_bytes())
+            version, options = int(fields["format_version"]), dict(fields["options"])
+        except ValueError, KeyError, TypeError:
+            raise DataError(f"{path} is corrupt. Run tokenize_text again, or delete it.") from None
+        if version > TOKENIZER_FORMAT_VERSION:
+            raise DataError(f"{path} has format version {version}. Upgrade uttprep to read it.")
+        return options
+
+    @cached_property
+    def delimiter(self) -> str:
+        """The string that separates the tokens of `text`, as white space also does."""
+        options = self.read_tokenizer_options()
+        return (options.get("tokenize", True) and options.get("delimiter", "").strip()) or " "
 
     def iter_utterances(self) -> Iterator[UtteranceView]:
         """Each utterance, in order of id. Tables and audio are read only when they are used."""

@@ -12,6 +12,7 @@ STAGE_LOG_FILENAMES = (DROPPED_FILENAME, DUPLICATES_FILENAME, "excluded")
 # Keyed by word, and a word may happen to equal an id.
 WORD_COUNT_FILENAMES = ("words", "oov", "characters")
 TOKENIZER_FILENAME = "tokenizer.json"
+TOKENIZER_FORMAT_VERSION = 1
 CHANNELS_FILENAME = "utt2channel"
 FINGERPRINTS_FILENAME = "utt2fingerprint"
 ASIDE_SUFFIX = ".aside"

@@ -33,7 +33,8 @@ def write_word_counts(
 ) -> None:
     """Count `text`, or `directory/text`. `oov` lists those of `sources` and of `new_oov`."""
     blocks = read_blocks(text or directory / "text") if names else ()
-    _write_counts(directory, names, sources, _count_words(block.data for block in blocks), new_oov)
+    counts = _count_words((block.data for block in blocks), sources)
+    _write_counts(directory, names, sources, counts, new_oov)
 
 
 def subtract_word_counts(
@@ -57,7 +58,7 @@ def subtract_word_counts(
             removed.append(
                 b"".join(compress(BytesIO(block.data), map(dropped.__contains__, block.raw_keys)))
             )
-    removed_counts = _count_words(removed)
+    removed_counts = _count_words(removed, [source])
     if word_count != counts.total() or not removed_counts <= counts:
         return False
     _write_counts(directory, names, [source], counts - removed_counts)
@@ -84,10 +85,14 @@ def write_characters(directory: Path, counts: Counter[str]) -> None:
     write_lines(directory / "characters", lines)
 
 
-def _count_words(blocks: Iterable[bytes]) -> Counter[bytes]:
+def _count_words(blocks: Iterable[bytes], sources: Sequence[DataDir]) -> Counter[bytes]:
+    delimiters = sorted({source.delimiter.encode() for source in sources} - {b" "})
     counts: Counter[bytes] = Counter()
     for block in blocks:
-        counts.update(b" ".join(_TRANSCRIPT.findall(block)).split())
+        text = b" ".join(_TRANSCRIPT.findall(block))
+        for delimiter in delimiters:
+            text = text.replace(delimiter, b" ")
+        counts.update(text.split())
     return counts
 
 

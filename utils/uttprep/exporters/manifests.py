@@ -17,7 +17,6 @@ from uttprep.annotations.ctm import read_ctm
 from uttprep.annotations.phrases import PHRASES_FILENAME, parse_phrases
 from uttprep.audio.channels import Channel
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import TOKENIZER_FILENAME
 from uttprep.datadir.size import Size
 from uttprep.datadir.table import stream_rows
 from uttprep.datadir.utterance import measure_duration
@@ -28,7 +27,7 @@ from uttprep.jobs.task import Job, Result
 from uttprep.quality.flags import FLAGS_FILENAME, list_flag_tables, read_flags
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import Recording, create_recording_tasks, create_sorted_lookup
-from uttprep.text.options import BY_UTTERANCE, read_settings
+from uttprep.text.options import BY_UTTERANCE
 
 log = logging.getLogger(__name__)
 
@@ -118,9 +117,8 @@ def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Lab
     genders = source.read_table("spk2gender") if source.has_file("spk2gender") else None
 
     language = "und" if has_languages else None
-    if source.has_file(TOKENIZER_FILENAME):
-        lang = read_settings(source.get_path(TOKENIZER_FILENAME)).get("lang")
-        language = language if lang in (None, "und", BY_UTTERANCE) else lang
+    if (lang := source.read_tokenizer_options().get("lang")) not in (None, "und", BY_UTTERANCE):
+        language = lang
     flag_tables = [FLAGS_FILENAME] if source.has_file(FLAGS_FILENAME) else list_flag_tables(source)
     flags = read_flags(source, flag_tables)
     has_words = has_text and source.has_file("ctm")

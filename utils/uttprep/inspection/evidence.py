@@ -40,6 +40,6 @@ def _format_measurements(flag: str, history: History, baseline: CorpusBaseline) 
         case "odd_sample_rate" if time_map and baseline.sample_rate:
             return f"{time_map.rate:,} Hz; most utterances have {baseline.sample_rate:,} Hz"
         case "unknown_words" if baseline.unknown_ratio is not None:
-            counts = f"{len(history.unknown_words)} of {len(text.split())}"
+            counts = f"{len(history.unknown_words)} of {history.word_count}"
             return f"{counts}; the corpus has {baseline.unknown_ratio:.1%}"
     return None

@@ -50,6 +50,7 @@ class History:
     flags: list[str] = field(default_factory=list)
     time_map: TimeMap | None = None
     unknown_words: list[str] = field(default_factory=list)
+    word_count: int = 0
     correction: str | None = None
     """The transcript from --text-corrections."""
     aligned_words: list[CtmWord] = field(default_factory=list)
@@ -129,11 +130,15 @@ def read_histories(results: SetResults, ids: Collection[str]) -> dict[str, Histo
     for utt, aligned_words in iterate_words(unfiltered, histories.keys()):
         histories[utt].aligned_words = aligned_words
     if unfiltered.has_file("oov"):
-        words = {utt: (h.get_last("text") or "").split() for utt, h in histories.items()}
+        words = {
+            utt: (history.get_last("text") or "").replace(unfiltered.delimiter, " ").split()
+            for utt, history in histories.items()
+        }
         oov = lookup_values(unfiltered.path / "oov", set().union(*words.values()))
         for utt, history in histories.items():
             if any(stage.is_output_of("tokenize_text") for stage in history.rows):
                 history.unknown_words = [word for word in words[utt] if word in oov]
+                history.word_count = len(words[utt])
     return {utt: history for utt, history in histories.items() if history.rows or history.drop}
 
 

@@ -102,6 +102,8 @@ class UtteranceColumns:
         counter = UnknownWordCounter(word for block in oov_blocks for word in block.raw_keys)
         for indices, block in self.iterate_blocks("text"):
             text = _remove_keys(block)
+            if self.data.delimiter != " ":
+                text = text.replace(self.data.delimiter.encode(), b" ")
             counts, scripts = measure_transcripts(text.decode())
             self.letter_counts[indices] = counts
             self.scripts[indices] = np.fromiter(scripts, object)

@@ -31,7 +31,8 @@ class SetIndex:
 
     def serialize_index(self, page_directory: Path, max_dropped: int) -> dict[str, Any]:
         summary, columns = self._summary, self._summary.columns
-        texts, reasons = self._read_column("text"), summary.drops.reasons
+        texts = [t and t.replace(self._stage.delimiter, " ") for t in self._read_column("text")]
+        reasons = summary.drops.reasons
         unknown_words = set(self._stage.read_table("oov")) if self._stage.has_file("oov") else set()
         # Utterances that never reached this stage have only an id and a reason.
         absent_ids = sorted(

@@ -125,7 +125,8 @@ def _summarize_oov(results: SetResults, listed_ids: set[str]) -> OovSummary | No
         rows = stage.read_table(name).items() if stage.has_file(name) else ()
         return {word: int(count) if count.isdecimal() else 1 for word, count in rows}
 
-    listed_words = " ".join(lookup_values(stage.path / "text", listed_ids).values()).split()
+    listed_text = " ".join(lookup_values(stage.path / "text", listed_ids).values())
+    listed_words = listed_text.replace(stage.delimiter, " ").split()
     counts = Counter(read_counts("oov")) - Counter(listed_words)
     frequent = heapq.nsmallest(_MAX_WORDS, counts.items(), key=lambda row: (-row[1], row[0]))
     return OovSummary(

@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec.structs import asdict
 
-from uttprep.datadir.schema import TOKENIZER_FILENAME
-from uttprep.errors import DataError, UsageError
+from uttprep.datadir.schema import TOKENIZER_FILENAME, TOKENIZER_FORMAT_VERSION
+from uttprep.errors import UsageError
 from uttprep.options import Delimiter, File, Options, Syntax, Vocab, parse_printable
 from uttprep.text.choices import Case, Markup, Segmenter, TagMode, Unit
 
 if TYPE_CHECKING:
     from uttprep.text.tokenizer import Tokenizer
 
-_FORMAT_VERSION = 1
 BY_UTTERANCE = "utt2lang"
 """The value of --lang that takes each utterance's language from the table of this name."""
 
@@ -78,17 +77,6 @@ class TokenizerOptions(Options):
         TokenizerCache(asdict(self))
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    """The options of a tokenizer.json."""
-    try:
-        fields = json.loads(path.read_bytes())
-        if (version := fields["format_version"]) > _FORMAT_VERSION:
-            raise DataError(f"{path} has format version {version}. Upgrade uttprep to read it.")
-        return dict(fields["options"])
-    except ValueError, KeyError, TypeError:
-        raise DataError(f"{path} is corrupt. Run tokenize_text again, or delete it.") from None
-
-
 class TokenizerCache:
     """A tokenizer for each language, from the options of `tokenize_text` by their Python names.
 
@@ -111,8 +99,8 @@ class TokenizerCache:
         self._tokenizers: dict[str, Tokenizer] = {}
 
     def write_settings(self, directory: Path) -> None:
-        """Store the options in a file that later stages carry, for `read_settings`."""
-        fields = {"format_version": _FORMAT_VERSION, "options": self.settings}
+        """Store the options in a file that later stages carry, for `read_tokenizer_options`."""
+        fields = {"format_version": TOKENIZER_FORMAT_VERSION, "options": self.settings}
         (directory / TOKENIZER_FILENAME).write_text(json.dumps(fields, indent=1) + "\n")
 
     def get(self, lang: str | None = None) -> Tokenizer:
