@@ -80,6 +80,20 @@ def test_reads_time_cells_and_merged_cells(corpus, tmp_path):
     ]
 
 
+def test_merged_cell_in_ods_applies_to_each_of_its_rows(corpus, tmp_path):
+    def format_cell(text, row_span=1):
+        attributes = f'office:value-type="string" table:number-rows-spanned="{row_span}"'
+        return f"<table:table-cell {attributes}><text:p>{text}</text:p></table:table-cell>"
+
+    rows = [
+        format_cell("a.wav") + format_cell("ann", row_span=2) + format_cell("x"),
+        format_cell("b.wav") + "<table:covered-table-cell/>" + format_cell("y"),
+    ]
+    tail = "".join(f"<table:table-row><table:table-cell/>{row}</table:table-row>" for row in rows)
+    save_ods(corpus / "list.ods", [[], [], ["", "path", "speaker", "text"]], tail)
+    assert run_importer(corpus, tmp_path / "out")["text"] == {"ann-a": "x", "ann-b": "y"}
+
+
 def edit_xlsx(path, address, value, number_format="General"):
     save_xlsx(path, A=[["path", "text"], ["a.wav", "x"]])
     workbook = pytest.importorskip("openpyxl").load_workbook(path)

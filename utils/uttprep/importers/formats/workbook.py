@@ -48,15 +48,15 @@ def read_table(path: str, options: ImportOptions) -> Table:
 def _read_sheets(path: str) -> Iterator[tuple[str, dict[int, list[str]]]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
-    reads_merges = not path.lower().endswith(".ods")  # The library does not support them there.
     try:
-        number_type = UnformattedCell if inspect_workbook(path) else str
+        has_formats, ods_merges = inspect_workbook(path)
+        number_type = UnformattedCell if has_formats else str
         # Given a file object, the library detects the format from the content.
         with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            for metadata in workbook.sheets_metadata:
+            for index, metadata in enumerate(workbook.sheets_metadata):
                 if metadata.typ != SheetTypeEnum.WorkSheet:
                     continue
-                sheet = workbook.get_sheet_by_name(metadata.name, load_merged_cells=reads_merges)
+                sheet = workbook.get_sheet_by_name(metadata.name, load_merged_cells=not ods_merges)
                 if not sheet.end:
                     continue
                 check_extent(sheet.end[0] + 1, sheet.end[1] + 1)
@@ -64,7 +64,8 @@ def _read_sheets(path: str) -> Iterator[tuple[str, dict[int, list[str]]]]:
                     skip_empty_area=False, preserve_errors=True
                 )
                 # A cell that is merged downwards applies to each of its rows.
-                for (top, left), (bottom, _) in (reads_merges and sheet.merged_cell_ranges) or ():
+                merges = ods_merges[index] if ods_merges else sheet.merged_cell_ranges
+                for (top, left), (bottom, _) in merges or ():
                     for row in values[top + 1 : bottom + 1]:
                         row[left : left + 1] = values[top][left : left + 1]
                 cells = (

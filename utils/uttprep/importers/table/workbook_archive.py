@@ -1,4 +1,4 @@
-"""What the workbook library does not tell before it loads a sheet: its size and number formats."""
+"""What the workbook library does not report: sizes, number formats, and merged cells in ods."""
 
 import os
 import re
@@ -6,12 +6,16 @@ import zipfile
 
 from uttprep.errors import DataError
 
+type CellRange = tuple[tuple[int, int], tuple[int, int]]
+"""The row and column, from 0, of the first cell and of the last."""
+
 _MAX_BYTES = 100_000_000
 # The library allocates every cell of a sheet's bounding rectangle.
 _MAX_CELLS = 5_000_000
 _CELL_WITH_CONTENT = re.compile(rb'c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*><(?!/)')
 _ODS_ELEMENT = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)\b(?!-)([^<>]*)>")
 _ODS_REPETITION = re.compile(rb'-repeated="(\d{1,9})')
+_ODS_ROW_SPAN = re.compile(rb'number-rows-spanned="(\d{1,9})')
 # In xlsx, a format other than General, a plain integer, a built-in date or time, and text.
 _XLSX_NUMBER_FORMAT = re.compile(rb'xf [^<>]*numFmtId="(?!(?:[01]|1[4-9]|2[0-2]|4[5-79])")')
 _ODS_NUMBER_FORMAT = re.compile(
@@ -19,11 +23,16 @@ _ODS_NUMBER_FORMAT = re.compile(
 )
 
 
-def inspect_workbook(path: str) -> bool:
-    """Enforce the limits. Returns whether a number may be shown otherwise than it is stored."""
+def inspect_workbook(path: str) -> tuple[bool, list[list[CellRange]]]:
+    """Enforce the limits.
+
+    Returns whether a number may be shown otherwise than it is stored, and for ods the merged
+    cells of each sheet.
+    """
+    merges: list[list[CellRange]] = []
     if not zipfile.is_zipfile(path):
         _check_size(os.path.getsize(path))
-        return True
+        return True, merges
     with zipfile.ZipFile(path) as archive:
         parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
         _check_size(sum(part.file_size for part in parts))
@@ -35,11 +44,11 @@ def inspect_workbook(path: str) -> bool:
                 cell_styles = archive.read(part).partition(b"cellXfs")[2]
                 has_formats |= bool(_XLSX_NUMBER_FORMAT.search(cell_styles))
             elif part.filename == "content.xml":
-                _check_ods_extent(content := archive.read(part))
+                merges = _scan_ods_cells(content := archive.read(part))
                 has_formats |= bool(_ODS_NUMBER_FORMAT.search(content))
             elif "/worksheets/" in part.filename:
                 _check_xlsx_extent(archive.read(part))
-    return has_formats
+    return has_formats, merges
 
 
 def check_extent(row_count: int, column_count: int) -> None:
@@ -67,16 +76,23 @@ def _check_xlsx_extent(content: bytes) -> None:
     check_extent(last_row, sum((code - 64) * 26**power for power, code in enumerate(letters)))
 
 
-def _check_ods_extent(content: bytes) -> None:
+def _scan_ods_cells(content: bytes) -> list[list[CellRange]]:
+    """Check the extent of each sheet, and list its cells that are merged downwards."""
+    merges: list[list[CellRange]] = []
     row_count = column_count = width = 0
     for match in _ODS_ELEMENT.finditer(content):
         tag, attributes = match.groups()
         count = int(found[1]) if (found := _ODS_REPETITION.search(attributes)) else 1
         if tag == b"table":
             row_count = width = 0
+            merges.append([])
         elif tag == b"table-row":
             row_count, column_count = row_count + count, 0
         else:
             column_count += count
             if b"value" in attributes:
                 check_extent(row_count, width := max(width, column_count))
+                if merges and (span := _ODS_ROW_SPAN.search(attributes)):
+                    top, left = row_count - 1, column_count - 1
+                    merges[-1].append(((top, left), (top + int(span[1]) - 1, left)))
+    return merges
