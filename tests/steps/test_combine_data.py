@@ -35,6 +35,12 @@ def test_identical_utterances_are_merged(tmp_path):
     assert combine_sources(tmp_path, VALID, VALID)[0] == VALID | {"dropped": ""}
 
 
+def test_tokenizer_options_are_kept_only_if_every_source_has_them(tmp_path):
+    options = {"tokenizer.json": '{"format_version": 1, "options": {"lang": "eng"}}'}
+    assert "tokenizer.json" in combine_sources(tmp_path / "a", VALID | options, OTHER | options)[0]
+    assert "tokenizer.json" not in combine_sources(tmp_path / "b", VALID | options, OTHER)[0]
+
+
 def test_combine_rejects_conflicting_values(tmp_path):
     _, output = combine_sources(
         tmp_path, VALID, VALID | {"wav.scp": format_table(UTTS, "other.wav")}, status=1

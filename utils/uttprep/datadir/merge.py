@@ -10,7 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir, get_first_field
-from uttprep.datadir.schema import ASIDE_SUFFIX, WORD_COUNT_FILENAMES, get_spec
+from uttprep.datadir.schema import ASIDE_SUFFIX, TOKENIZER_FILENAME, WORD_COUNT_FILENAMES, get_spec
 from uttprep.datadir.table import join_lines, read_blocks, write_blocks
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, format_count, format_truncated_list
@@ -55,6 +55,8 @@ def merge_files(sources: Sequence[DataDir], directory: Path, extra_tables: Colle
                 (directory / name).rename(target)
             else:
                 _merge_keyed_lines(target, paths)
+        elif name == TOKENIZER_FILENAME and lacking:  # Its language may not be that of the others.
+            log.info(f"omitted {name}, because {lacking[0].path} has none")
         elif len({path.read_bytes().strip() for path in paths}) == 1:
             shutil.copyfile(paths[0], directory / name)
         elif name == "frame_shift" and all(source.has_file("feats.scp") for source in sources):
