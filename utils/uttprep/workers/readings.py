@@ -14,7 +14,7 @@ from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, UsageError, format_count
 from uttprep.jobs.task import Result
 from uttprep.stage.output import StageOutput
-from uttprep.text.options import TokenizerCache, read_settings
+from uttprep.text.options import TokenizerCache
 from uttprep.workers.transcript_rows import TranscriptRows
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def read_tokenizer_settings(source: DataDir) -> dict[str, Any] | None:
     """The options that tokenized `source`, or None if readings cannot be chosen."""
     if not (source.has_file(TOKENIZER_FILENAME) and source.has_file("text.original")):
         return None
-    settings = read_settings(source.get_path(TOKENIZER_FILENAME))
+    settings = source.read_tokenizer_options()
     for name in "vocab", "replacements", "keep_tokens", "punctuation":
         path = Path(settings.get(name, ""))
         if path.is_absolute() and not path.is_file():
