@@ -27,6 +27,7 @@ _MAX_FRAME_LOSS = 1.3
 _MAX_STRETCH_LOSS = 2.0
 _STRETCH_OFFSET = 2.0
 _EVIDENCE_PER_MISMATCH = 12.0
+_SHORT_FRAMES = 2 * FRAME_RATE
 _MIN_PHRASE_FRAMES, _MAX_PHRASE_FRAMES = 4 * FRAME_RATE, 10 * FRAME_RATE
 _ROWS_PER_READ = 1 << 14
 
@@ -94,11 +95,14 @@ def align_words(
     untranscribed = _find_untranscribed(columns < 0, decoded // 2 != SILENCE_UNIT)
     unmatched_frames = sum(stop - start for start, stop in untranscribed)
     unmatched_frames += 2 * int(np.diff(graph.boundaries)[starts == stops].sum())
-    word_mismatches = evidence / _EVIDENCE_PER_MISMATCH
+    # Little speech has less room both for a chance mismatch and for evidence of a real one.
+    speech_frames = np.count_nonzero((columns > 1) | (decoded > 1))
+    scale = _EVIDENCE_PER_MISMATCH * np.sqrt(np.clip(speech_frames / _SHORT_FRAMES, 0.25, 1))
+    word_mismatches = evidence / np.float32(scale)
     if (decoded // 2 == SILENCE_UNIT).all() and (graph.units != GARBAGE_UNIT).any():
         # Squeezing one or two words into silence costs too little to be flagged.
         word_mismatches = word_mismatches.clip(_NO_SPEECH_MISMATCH)
-    least_mismatch = max(frame_evidence.max(), 0.8 * unmatched_frames) / _EVIDENCE_PER_MISMATCH
+    least_mismatch = max(frame_evidence.max(), 0.8 * unmatched_frames) / scale
     mismatch = float(word_mismatches.max(initial=least_mismatch))
     return Alignment(path, word_mismatches, untranscribed, mismatch)
 

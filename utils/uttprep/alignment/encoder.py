@@ -22,6 +22,7 @@ CONTEXT_FRAMES = FRAME_RATE // 2
 
 # The cost of attention grows with the window, and the cost of its context shrinks.
 _MAX_WINDOW_FRAMES = 10 * FRAME_RATE
+_MIN_INPUT_FRAMES = FRAME_RATE
 _FFT_SIZE = 400
 _PEAK_AMPLITUDE = 0.5
 
@@ -87,6 +88,10 @@ class Encoder:
     def encode_samples(self, samples: Floats, kept: slice) -> Floats:
         """The middle and the last layer, side by side, for each frame of `samples[kept]`."""
         first, last = kept.start // FRAME_SHIFT, -(-kept.stop // FRAME_SHIFT)
+        # A tightly cut word is encoded better with silence around it.
+        if (padding := (_MIN_INPUT_FRAMES - len(samples) // FRAME_SHIFT) // 2) > 0:
+            samples = np.pad(samples, padding * FRAME_SHIFT)
+            first, last = first + padding, last + padding
         window_count = -((first - last) // _MAX_WINDOW_FRAMES)
         windows = []
         for start, stop in pairwise(np.linspace(first, last, window_count + 1, dtype=int)):
