@@ -19,12 +19,11 @@ FILLER_PENALTY = 60.0
 """The cost of leaving out speech or text, as a multiple of `Calibration.tolerance`."""
 # Above 1, so that a tag does not absorb more than a few seconds of untranscribed speech.
 _GARBAGE_LOSS = 1.3
-_DECODING_LOSS = 0.7
+_DECODING_LOSS = 0.7  # Of speech that replaces a word, as a multiple of the tolerance.
 _NO_SPEECH_MISMATCH = 3.0
 _SKIP_LOSS_WEIGHT = 1.5
 # These are in units of `Calibration.contrast`.
-_MAX_FRAME_LOSS = 1.3
-_MAX_STRETCH_LOSS = 2.0
+_MAX_LOSSES = 1.3, 2.0  # Of one frame: in the score of a word, and in that of a stretch.
 _STRETCH_OFFSET = 2.0
 _EVIDENCE_PER_MISMATCH = 12.0
 _SHORT_FRAMES = 2 * FRAME_RATE
@@ -76,6 +75,8 @@ def align_words(
     """
     scores, graph, decoded, path = _search_words(model, blocks, words, partial)
     calibration = model.calibration
+    # A CTC model has all its evidence in one frame per label, so its losses are not limited.
+    max_frame_loss, max_stretch_loss = _MAX_LOSSES if model.topology == "hmm" else (np.inf, np.inf)
     with scores:
         if path is None:
             return None
@@ -83,13 +84,14 @@ def align_words(
         evidence = np.zeros(len(words), np.float32)
         whole = [(slice(0, len(words)), slice(0, len(columns)))] if words else []
         for indices, frames in split_into_phrases(path) if partial else whole:
+            limited = scores[frames].clip(-max_frame_loss * calibration.contrast)
             evidence[indices] = _score_phrase(
-                scores[frames], graph.select_words(indices), (stops - starts)[indices], calibration
+                limited, graph.select_words(indices), (stops - starts)[indices], calibration
             )
 
     # An error of several words is a stretch of frames that lose more than the tolerance.
     excess = (losses - calibration.tolerance) / calibration.contrast
-    sums = score_maximal_subarrays(excess.clip(max=_MAX_STRETCH_LOSS))
+    sums = score_maximal_subarrays(excess.clip(max=max_stretch_loss))
     frame_evidence = (sums - _STRETCH_OFFSET).clip(0)
     evidence = np.maximum(evidence, _reduce_to_words(frame_evidence, starts, stops))
     untranscribed = _find_untranscribed(columns < 0, decoded // 2 != SILENCE_UNIT)
@@ -155,7 +157,7 @@ def _score_phrase(
     decoding_scores = np.full(len(scores), -_DECODING_LOSS * tolerance, np.float32)
     # No change may gain from the frames of a garbage unit.
     scores[:, -2] = np.maximum(scores[:, -1], decoding_scores)
-    gains = compute_edit_gains(scores.clip(-_MAX_FRAME_LOSS * contrast), graph, decoding_scores)
+    gains = compute_edit_gains(scores, graph, decoding_scores)
     return score_word_errors(EditGains(*(each / contrast for each in gains)), graph, frame_counts)
 
 

@@ -21,7 +21,7 @@ class CtcModel:
     """Unit u is the label `u - 1`; silence is the blank or the word delimiter."""
 
     topology: Topology = "ctc"
-    calibration = Calibration(tolerance=1.0, contrast=5.0)
+    calibration = Calibration(tolerance=1.0, contrast=4.0)
     uses_phones = False
 
     def __init__(self, name: str, device: str) -> None:

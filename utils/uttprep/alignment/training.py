@@ -220,7 +220,9 @@ def _cut_recording(model: CorpusModel, recording: Example) -> list[Example]:
 
 def _is_trainable(example: Example) -> bool:
     units = [unit for word in example.words for unit in word]
-    return max(units, default=0) > SILENCE_UNIT and len(units) < len(example.features)
+    return max(units, default=0) > SILENCE_UNIT and len(units) + len(example.words) < len(
+        example.features
+    )
 
 
 def _compute_mean_loss(path: WordPath | None, decoded_columns: Integers) -> float:
