@@ -13,8 +13,9 @@ _CONTRIB_DOMAIN = "com.microsoft"
 _CONTRIB_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
 # With 7-bit weights, the 16-bit sums of processors without VNNI cannot saturate.
 _MAX_QUANTIZED_WEIGHT = 63
-# In later layers, a few inputs of fc2 are so large that int8 would round the others to zero.
-_QUANTIZED_FC2_LAYERS = 2
+# In later layers, a few frames have such large inputs to fc2 that, with one int8 scale for all
+# frames, the others would round to zero.
+_FIRST_LAYER_WITH_OUTLIERS = 2
 
 
 def build_encoder_graph(weights: Mapping[str, Floats]) -> bytes:
@@ -40,13 +41,16 @@ def build_encoder_graph(weights: Mapping[str, Floats]) -> bytes:
     def get_parameters(name: str) -> tuple[Floats, Floats]:
         return weights[f"{name}.weight"], weights.get(f"{name}.bias", np.zeros(width, np.float32))
 
-    def add_linear(source: str, name: str, is_quantized: bool = True) -> str:
+    def add_linear(source: str, name: str, has_outliers: bool = False) -> str:
         matrix, bias = get_parameters(name)
-        if not is_quantized:
-            return add_node("Add", add_node("MatMul", source, matrix.T), bias)
         scales = np.abs(matrix).max(axis=1, initial=1e-12) / _MAX_QUANTIZED_WEIGHT
         quantized = np.rint(matrix.T / scales).astype(np.int8)
-        return add_node("DynamicQuantizeMatMul", source, quantized, scales, "", bias)
+        if not has_outliers:
+            return add_node("DynamicQuantizeMatMul", source, quantized, scales, "", bias)
+        peaks = add_node("Max", add_node("ReduceMax", source, axes=[-1]), np.ones(1, np.float32))
+        scaled = add_node("Div", source, peaks)
+        product = add_node("DynamicQuantizeMatMul", scaled, quantized, scales)
+        return add_node("Add", add_node("Mul", product, peaks), bias)
 
     def add_norm(source: str, name: str) -> str:
         return add_node("LayerNormalization", source, *get_parameters(name))
@@ -65,7 +69,8 @@ def build_encoder_graph(weights: Mapping[str, Floats]) -> bytes:
         hidden = add_node("MultiHeadAttention", *projections, num_heads=width // _HEAD_SIZE)
         state = add_node("Add", state, add_linear(hidden, f"{layer}.self_attn.out_proj"))
         hidden = add_linear(add_norm(state, f"{layer}.final_layer_norm"), f"{layer}.fc1")
-        hidden = add_linear(add_node("Gelu", hidden), f"{layer}.fc2", index < _QUANTIZED_FC2_LAYERS)
+        has_outliers = index >= _FIRST_LAYER_WITH_OUTLIERS
+        hidden = add_linear(add_node("Gelu", hidden), f"{layer}.fc2", has_outliers)
         states.append(state := add_node("Add", state, hidden))
     outputs = [
         add_node("LayerNormalization", states[index], np.ones(width, np.float32))
