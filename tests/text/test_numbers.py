@@ -110,8 +110,12 @@ def test_candidates_have_the_case_and_splitting_of_the_text():
     assert "(ROOM ONE HUNDRED AND TWENTY-ONE)." in list_readings("eng", "(Room 121).", **options)
 
 
-def test_ordinal_has_no_cardinal_candidate():
-    assert list_readings("ces", "jeho 3. kniha") == []
+@pytest.mark.parametrize(
+    ("lang", "line"),
+    [("ces", "jeho 3. kniha"), ("ukr", "із 5 країн"), ("ukr", "у 2020 році"), ("ukr", "9 травня")],
+)
+def test_form_that_icu_lacks_has_no_similar_candidate(lang, line):
+    assert list_readings(lang, line) == []
 
 
 def test_replacement_and_edited_line_have_no_candidates(tmp_path):

@@ -11,7 +11,7 @@ from uttprep.text.placeholders import AS_PRONOUNCED, RESERVED
 from uttprep.text.scripts import MARKS, UNSPACED
 from uttprep.text.spoken.certainty import CLOSING_MARKS, OPENING_MARKS, ORDINAL_DOT
 from uttprep.text.spoken.numerals import has_numerals, parse_roman_numeral
-from uttprep.text.spoken.patterns import Substitution
+from uttprep.text.spoken.patterns import MAX_CONTEXT_CHARS, Substitution
 from uttprep.text.spoken.replacements import SEPARATOR_KEYS
 from uttprep.text.spoken.scanner import LineScanner
 from uttprep.text.spoken.verbalizer import Verbalizer
@@ -54,6 +54,9 @@ class ReadingGenerator:
             edits = speller.forms["cardinal"].get("edit", ())
             speller.forms[f"%{rule_set}"] = {"icu": rule_set, "edit": edits}
             self._form_names.append(f"%{rule_set}")
+        # Where ICU lacks the inflected forms, the audio might accept a wrong ending.
+        has_inflections = any(re.search("ordinal|genitive", name) for name in self._form_names)
+        self._unavailable_context = None if has_inflections else self._config.get("uncertain")
         excluded = "" if speller.space else UNSPACED
         char = rf"[^\s—…{RESERVED}{excluded}]{{0,{_MAX_WRITTEN_CHARS}}}"
         self._match_attached = re.compile(char).match
@@ -69,6 +72,10 @@ class ReadingGenerator:
             verbalized = self._scanner.verbalize(self._scanner.apply_substitutions(span, shifted))
             default = self._verbalizer.restore_text(line, verbalized)
             written = AS_PRONOUNCED.decode(span).replace(ORDINAL_DOT, ".")
+            before = text[max(0, start - MAX_CONTEXT_CHARS) : start]
+            context = f"{before}\0{written}{text[end : end + MAX_CONTEXT_CHARS]}".lower()
+            if self._unavailable_context and re.search(self._unavailable_context, context):
+                continue
             if len(written) <= _MAX_WRITTEN_CHARS and not self._is_replaced(written):
                 readings = self._generate(written, default)
                 readings = [self._verbalizer.restore_text(line, words) for words in readings]
