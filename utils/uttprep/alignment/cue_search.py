@@ -169,11 +169,12 @@ class CueSearch:
 
     def _extend_to_pauses(self) -> None:
         """A drawn-out word is not cut, if it reaches a pause within the cue's corrected times."""
-        stops = np.r_[-1, np.flatnonzero(~self._is_speech | self._is_claimed), self._frame_count]
+        is_sound = self._is_speech | self._is_claimed
+        limits = np.r_[-1, np.flatnonzero(~is_sound | self._is_claimed), self._frame_count]
         for index, (start, stop, gain) in list(self.matches.items()):
-            before, after = stops[stops.searchsorted([start, stop]) - [1, 0]].tolist()
+            before, after = limits[limits.searchsorted([start, stop]) - [1, 0]].tolist()
             earliest, latest = self._times[index] + self.shifts[index, ::2]
-            is_pause = ~self._is_speech.take([before, after], mode="clip")
+            is_pause = ~is_sound.take([before, after], mode="clip")
             if is_pause[0] and before >= max(earliest, start - _MAX_EXTENSION_FRAMES):
                 start = before + 1
             if is_pause[1] and after <= min(latest, stop + _MAX_EXTENSION_FRAMES):
