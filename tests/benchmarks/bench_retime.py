@@ -1,6 +1,6 @@
 """retime_segments beside ffsubsync, on recordings of 10 minutes whose subtitles have faults.
 
-Optional environment: UTTPREP_MBOSHI is full_corpus_newsplit/dev of the Mboshi corpus, and
+Optional environment: UTTPREP_MBOSHI is full_corpus_newsplit/train of the Mboshi corpus, and
 UTTPREP_RETIME_PARTS a subset of: librispeech iban mboshi scaling.
 """
 
@@ -185,7 +185,7 @@ def run(bench):
     if "iban" in parts:
         measure_corpus(bench, "Iban", *align_reference(bench, iban[200:300]))
     if "mboshi" in parts and (directory := os.environ.get("UTTPREP_MBOSHI")):
-        mboshi = corpora.list_mboshi(Path(directory).resolve(), 850)
+        mboshi = corpora.list_mboshi(Path(directory).resolve(), half=1, count=260)
         measure_corpus(bench, "Mboshi", *align_reference(bench, mboshi))
     if "scaling" in parts:
         measure_scaling(bench, *align_reference(bench, iban))
