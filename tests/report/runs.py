@@ -91,7 +91,7 @@ def run_segmentation(directory):
         "--lang=eng",
         "--stop-stage=3",
     )
-    # These times stand in for align_text, which needs minutes of speech to train on.
+    # These times stand in for align_text, which needs a download.
     run_uttprep("segment_data", out / "vad", out / "segmented")
     run_uttprep("trim_silence", out / "segmented", out / "trimmed")
     run_uttprep("filter_data_dir", out / "trimmed", out / "final")
