@@ -98,9 +98,12 @@ def test_inserted_export_and_plain_command_leave_the_chain_intact(run_copy, corp
 
 
 def test_run_sh_records_the_standard_stages(corpus, tmp_path):
-    (corpus / "wav.scp").unlink()  # The audio stages only copy.
+    keys = load_table(corpus / "wav.scp")
+    segments = "".join(f"{key} {key} 0 1\n" for key in keys)
+    # Without words, every stage runs but none loads the aligner.
+    make_directory(corpus, {"segments": segments, "text": "".join(f"{key}\n" for key in keys)})
     options = ["--src", corpus, "--lang", "eng", "--out", tmp_path / "out"]
-    run_uttprep("run", *options, "--segment", "true")
+    run_uttprep("run", *options, "--segment", "true", "--retime", "true")
     assert read_pipeline(tmp_path / "out").stages == [*STANDARD_STAGES.values()]
     run_uttprep("run", *options)
     assert "segmented" not in [stage.directory for stage in read_pipeline(tmp_path / "out").stages]
