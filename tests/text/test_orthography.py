@@ -1,11 +1,12 @@
 """Languages without a rule file, and --word-characters."""
 
+import re
 import unicodedata
 from collections import Counter
 from functools import cache
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tokenization import tokenize_line
@@ -87,10 +88,12 @@ LINES = st.text(
 
 @settings(max_examples=600)
 @given(st.sampled_from(["und", "iba", "nan", "ha"]), LINES)
+@example("und", "a <s> b")
 def test_no_content_is_deleted_without_a_rule_file(lang, line):
     output = " ".join(create_tokenizer(lang).tokenize(line))
-    # Cleaning maps variant forms and removes invisible characters.
-    assert not count_content(clean_text(line).replace("#0", "")) - count_content(output)
+    # Cleaning maps variant forms and removes invisible characters. Kaldi forbids these tokens.
+    expected = re.sub("#0|</?s>", " ", clean_text(line))
+    assert not count_content(expected) - count_content(output)
 
 
 @settings(max_examples=300)
