@@ -97,7 +97,7 @@ def list_copies(source: DataDir) -> Iterator[tuple[int, int]]:
     elif source.has_file("wav.scp"):
         log.warning(
             f"{source.path} has no {FINGERPRINTS_FILENAME}, so copies of a recording may be in "
-            "several sets. Split the output of compute_vad or trim_silence to prevent that"
+            "several sets. Run compute_vad first to prevent that"
         )
 
 

@@ -3,7 +3,7 @@
 
 Reads:   wav.scp, vad.scp (or --vad; neither with --mode none); segments, utt2channel and ctm
          where they exist
-Writes:  audio/, wav.scp, utt2dur, utt2num_samples, time_map (for map_times), utt2fingerprint,
+Writes:  audio/, wav.scp, utt2dur, utt2num_samples, time_map (for map_times),
          flags.audio (clipping, multichannel, no_speech, short_data), flags.overlap;
          with --mode segments, segments and no audio
 Example: uttprep trim_silence --fs 16000 --audio-format flac data/train_vad data/train_trimmed
@@ -30,15 +30,7 @@ from uttprep.workers.trimming.requests import RequestFactory, list_vad_arks
 
 log = logging.getLogger("uttprep")
 
-_TABLES = [
-    "wav.scp",
-    "utt2dur",
-    "utt2num_samples",
-    "time_map",
-    "flags.audio",
-    GAIN_ROWS,
-    FINGERPRINTS_FILENAME,
-]
+_TABLES = ["wav.scp", "utt2dur", "utt2num_samples", "time_map", "flags.audio", GAIN_ROWS]
 
 
 @command(TrimOptions)
@@ -72,11 +64,16 @@ def trim_silence(src: Source, dst: Destination, options: TrimOptions) -> DataDir
 
 def write_trimmed_directory(source: DataDir, output: StageOutput, options: TrimOptions) -> None:
     converts_recordings = options.mode == "none" and keeps_scoring_timeline(source)
-    settings = TrimSettings(options.mode, options.audio_format, options.fs, converts_recordings)
+    settings = TrimSettings(
+        options.mode, options.audio_format, options.fs, converts_recordings, options.fingerprint
+    )
     requests = RequestFactory(source, options, converts_recordings)
     tasks = create_recording_tasks(source, output, requests.create_request)
     results = output.run_jobs(trim_recordings, settings, tasks)
-    output.write_results(results, [*_TABLES, "segments"] if settings.writes_segments else _TABLES)
+    tables = [*_TABLES, "segments"] if settings.writes_segments else [*_TABLES]
+    if options.fingerprint or source.has_file(FINGERPRINTS_FILENAME):
+        tables.append(FINGERPRINTS_FILENAME)
+    output.write_results(results, tables)
     update_derived_files(source, output, settings)
     if source.has_file("segments"):  # DST may have no `segments` to find overlaps in.
         overlapping = find_overlapping_speech(source) - output.dropped.keys()

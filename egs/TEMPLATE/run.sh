@@ -77,7 +77,8 @@ if [ "$stage" -le 4 ] && [ "$stop_stage" -ge 4 ]; then
   if "$segment"; then
     run_stage 4 segmented segment_data
   fi
-  run_stage 4 trimmed trim_silence
+  # With a supplied vad.scp, no earlier stage has computed the fingerprints that find duplicates.
+  run_stage 4 trimmed trim_silence --fingerprint=true
 fi
 
 if [ "$stage" -le 5 ] && [ "$stop_stage" -ge 5 ]; then

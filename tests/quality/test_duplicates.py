@@ -185,3 +185,10 @@ def test_stored_fingerprint_version_1_matches_a_new_one(fingerprints, tmp_path):
         "ODr5x+1FJsuBCBM8RBXI6Cv48BgZ4LkPKAr7HBDn4v30zA=="
     )
     assert match_rows(tmp_path, {"a": f"{stored}@1.00-3.50", "b": fingerprints[0]}) == {"b": "a"}
+
+
+@pytest.mark.parametrize("fingerprint", [False, True])
+def test_trimming_alone_computes_fingerprints_on_request(fingerprint, tmp_path):
+    src = write_corpus(tmp_path / "src", {"a": SPEECH[0]})
+    trimmed = uttprep.trim_silence(src, tmp_path / "dst", mode="none", fingerprint=fingerprint)
+    assert trimmed.has_file("utt2fingerprint") == fingerprint

@@ -33,6 +33,7 @@ _EXCLUDED_OPTIONS = {
     "--dry-run",
     "--restore",
     "--explain",
+    "--fingerprint",
     "--only-long",
     "--only-approximate",
     "--skip-retimed",

@@ -41,6 +41,9 @@ class TrimOptions(JobOptions):
         Literal["error", "keep"],
         "an utterance with no line in vad.scp is an error, or is kept whole",
     ] = "error"
+    fingerprint: Annotated[
+        bool, "add the rows of utt2fingerprint that compute_vad did not write, to find duplicates"
+    ] = False
 
     def check_conflicts(self) -> None:
         converts = self.fs or self.channel not in (None, "all") or self.audio_format != "wav"
@@ -59,6 +62,7 @@ class TrimSettings(NamedTuple):
     fs: int | None = None
     converts_recordings: bool = False
     """Whether `--mode none` writes whole recordings and `segments`, instead of utterances."""
+    computes_fingerprints: bool = False
 
     @property
     def writes_segments(self) -> bool:

@@ -55,7 +55,9 @@ class Trimmer:
         time_map = TimeMap(
             self._recording_id, audio.rate, audio.frames, offset, length, tuple(ranges)
         )
-        fingerprint = segment.payload.fingerprint or compute_fingerprint(audio, offset, stop)
+        fingerprint = segment.payload.fingerprint
+        if not fingerprint and settings.computes_fingerprints:
+            fingerprint = compute_fingerprint(audio, offset, stop)
         has_speech = has_speech and not is_silent_channel(audio, time_map)
         if self._gain is None:
             self._gain = measure_gain(audio) if self._writer else 1.0
@@ -71,7 +73,8 @@ class Trimmer:
             frames = self._write_audio(key, segment.payload.stem, stream)
         rows = self._rows
         rows["time_map"][key] = str(time_map)
-        rows[FINGERPRINTS_FILENAME][key] = fingerprint
+        if fingerprint:
+            rows[FINGERPRINTS_FILENAME][key] = fingerprint
         rows["utt2num_samples"][key] = str(frames)
         rows["utt2dur"][key] = format_frame_time(frames, rate)
         flags = {
