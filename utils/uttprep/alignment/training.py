@@ -61,7 +61,7 @@ class Fit(NamedTuple):
     def ratio(self) -> float:
         return self.loss / self.reversed_loss
 
-    def calibrate(self) -> Calibration:
+    def compute_calibration(self) -> Calibration:
         # The bound keeps wrong text from passing as the norm of a corpus.
         loss = min(self.loss, _MAX_CALIBRATED_LOSS_RATIO * self.reversed_loss)
         contrast = self.reversed_loss - loss
@@ -109,13 +109,16 @@ def adapt_model(
             if not examples:
                 break
             fit = measure_fit(model, examples, executor)
-            model.calibration = fit.calibrate()
+            model.calibration = fit.compute_calibration()
         candidate = _train_round(model, examples, fit, round_index, executor)
         previous, candidate_fit = fit, measure_fit(candidate, examples, executor)
         log.debug(f"held-out loss ratio: {previous.ratio:.3f} to {candidate_fit.ratio:.3f}")
         if candidate_fit.ratio >= fit.ratio:
             break
-        model, fit = replace(candidate, calibration=candidate_fit.calibrate()), candidate_fit
+        model, fit = (
+            replace(candidate, calibration=candidate_fit.compute_calibration()),
+            candidate_fit,
+        )
         is_improving = _CONVERGED_LOSS_RATIO < fit.ratio < _MIN_IMPROVEMENT * previous.ratio
         if round_index + 1 >= _MIN_ROUNDS and not is_improving:
             break

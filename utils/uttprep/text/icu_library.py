@@ -14,28 +14,31 @@ _BUFFER_BYTES = 1 << 14
 @cache
 def list_rule_sets(locale: str) -> list[str]:
     """The spellout rule sets of `locale` without their prefix: `ordinal-feminine`, ..."""
-    formatter = _call("unum_open", _UNUM_SPELLOUT, None, 0, locale.encode(), None, opens=True)
+    formatter = _call_icu("unum_open", _UNUM_SPELLOUT, None, 0, locale.encode(), None, opens=True)
     buffer = ctypes.create_string_buffer(_BUFFER_BYTES)
-    length = _call(
+    length = _call_icu(
         "unum_getTextAttribute", formatter, _UNUM_PUBLIC_RULESETS, buffer, _BUFFER_BYTES // 2
     )
-    _call("unum_close", formatter)
+    _call_icu("unum_close", formatter)
     names = buffer.raw[: 2 * length].decode("utf-16").split(";")
     return [name.removeprefix("%spellout-") for name in names if name.startswith("%spellout-")]
 
 
 def compute_skeletons(texts: list[str]) -> list[bytes]:
     """The UTS #39 skeleton of each of `texts`. Confusable texts have equal skeletons."""
-    checker, buffer = _call("uspoof_open", opens=True), ctypes.create_string_buffer(_BUFFER_BYTES)
+    checker, buffer = (
+        _call_icu("uspoof_open", opens=True),
+        ctypes.create_string_buffer(_BUFFER_BYTES),
+    )
     skeletons = []
     for text in texts:
-        _call("uspoof_getSkeletonUTF8", checker, 0, text.encode(), -1, buffer, _BUFFER_BYTES)
+        _call_icu("uspoof_getSkeletonUTF8", checker, 0, text.encode(), -1, buffer, _BUFFER_BYTES)
         skeletons.append(buffer.value)
-    _call("uspoof_close", checker)
+    _call_icu("uspoof_close", checker)
     return skeletons
 
 
-def _call(name: str, *arguments: object, opens: bool = False) -> Any:
+def _call_icu(name: str, *arguments: object, opens: bool = False) -> Any:
     """Append the status argument. `opens` marks a function that returns a handle."""
     function = _load_library()[f"{name}_{icu4py.icu_version_info[0]}"]
     function.restype = ctypes.c_void_p if opens else ctypes.c_int32

@@ -111,7 +111,9 @@ class NumberGuard:
         if _YEAR.fullmatch(number):
             if value == 2000:  # more often a count
                 return bool(self._year_mark) and after.lstrip().startswith(self._year_mark)
-            if self._year_mark or self._spell(value, "numbering-year") != self._spell(value):
+            if self._year_mark or self._spell_number(value, "numbering-year") != self._spell_number(
+                value
+            ):
                 return True
             if value % 100:
                 return False
@@ -127,12 +129,14 @@ class NumberGuard:
     def _match_leading_percent(self, prefix: str) -> bool:
         return bool(re.fullmatch(self._config["patterns"]["leading_percent"], prefix))
 
-    def _spell(self, value: int, rule_set: str = "numbering") -> str:
+    def _spell_number(self, value: int, rule_set: str = "numbering") -> str:
         return format_icu_message(f"{{n,spellout,%spellout-{rule_set}}}", self._locale, value)
 
     def _compare_genders(self, value: int) -> bool:
         rule_sets = filter(_GENDERED_CARDINAL.fullmatch, list_rule_sets(self._locale))
-        return any(self._spell(value, name) != self._spell(value) for name in rule_sets)
+        return any(
+            self._spell_number(value, name) != self._spell_number(value) for name in rule_sets
+        )
 
     @cached_property
     def _year_mark(self) -> str:

@@ -77,7 +77,7 @@ class ReadingGenerator:
             if self._unavailable_context and re.search(self._unavailable_context, context):
                 continue
             if len(written) <= _MAX_WRITTEN_CHARS and not self._is_replaced(written):
-                readings = self._generate(written, default)
+                readings = self._generate_readings(written, default)
                 readings = [self._verbalizer.restore_text(line, words) for words in readings]
                 preceding_text = self._scanner.verbalize(text[position:start])
                 yield NumberReadings(preceding_text, written, default, readings)
@@ -118,7 +118,7 @@ class ReadingGenerator:
         keys += (key for key, mark in SEPARATOR_KEYS.items() if mark in _SEPARATOR.findall(written))
         return any(key in self._verbalizer.replacements for key in keys)
 
-    def _generate(self, written: str, default: str) -> list[str]:
+    def _generate_readings(self, written: str, default: str) -> list[str]:
         is_unverbalized = has_numerals(default)
         stripped = written.lstrip(OPENING_MARKS)
         core = stripped.rstrip(CLOSING_MARKS + ".")
