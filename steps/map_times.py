@@ -13,7 +13,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Literal
 
-from uttprep.annotations.textgrid_writer import format_textgrid
+from uttprep.annotations.textgrid import format_textgrid
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list

@@ -1,8 +1,7 @@
 import pytest
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
-from uttprep.annotations.textgrid import has_negative_times, read_tiers
-from uttprep.annotations.tiers import Tier
+from uttprep.annotations.textgrid import Tier, has_negative_times, read_tiers
 from uttprep.errors import DataError
 
 LABELS = ['say "yes"', "see item [2]", "points [3] x"]

@@ -4,8 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from uttprep.annotations.ctm import read_ctm
-from uttprep.annotations.textgrid_writer import format_textgrid
-from uttprep.annotations.tiers import INTERVAL_TIER, LabeledInterval, Tier
+from uttprep.annotations.textgrid import INTERVAL_TIER, LabeledInterval, Tier, format_textgrid
 from uttprep.datadir.directory import DataDir
 from uttprep.filesystem.filenames import escape_stems
 

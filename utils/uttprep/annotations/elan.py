@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
-from uttprep.annotations.tiers import LabeledInterval
+from uttprep.annotations.textgrid import LabeledInterval
 from uttprep.annotations.xml_files import get_time, parse_xml
 from uttprep.errors import DataError
 

@@ -1,4 +1,4 @@
-"""Parse Praat's TextGrid text, long or short.
+"""Read and write Praat's TextGrid text, long or short.
 
 For Praat the file is a sequence of strings, numbers and flags, and all else is a comment. praatio
 parses by lines instead, so it rejects valid files and accepts truncated ones.
@@ -6,11 +6,13 @@ parses by lines instead, so it rejects valid files and accepts truncated ones.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
-from uttprep.annotations.tiers import INTERVAL_TIER, LabeledInterval, Tier
 from uttprep.errors import DataError
 
+INTERVAL_TIER = "IntervalTier"
 _STRING = r'"(?:[^"]++|"")*+"'
 _TOKEN = re.compile(
     rf"{_STRING}(?=[ \t]*(?:$|!))"
@@ -20,6 +22,21 @@ _TOKEN = re.compile(
     re.MULTILINE,
 )
 _REMEDY = "Open it in Praat, and save it as a text file"
+
+
+class LabeledInterval(NamedTuple):
+    """In seconds. For a point, `end` equals `start`."""
+
+    start: float
+    end: float
+    label: str
+
+
+class Tier(NamedTuple):
+    kind: str
+    """Praat's class name: `IntervalTier`, or `TextTier` for points."""
+    name: str
+    entries: list[LabeledInterval]
 
 
 class _TokenReader:
@@ -39,11 +56,9 @@ class _TokenReader:
 
     def read_number(self) -> float:
         token = self.read_token()
-        try:
+        with suppress(ValueError):
             if math.isfinite(number := float(token)):
                 return number
-        except ValueError:
-            pass
         raise self.create_error("a number", token)
 
     def create_error(self, expected: str, token: str) -> DataError:
@@ -88,3 +103,23 @@ def _read_tier(reader: _TokenReader) -> Tier:
         end = max(0.0, reader.read_number()) if kind == INTERVAL_TIER else start
         entries.append(LabeledInterval(start, end, reader.read_string()))
     return Tier(kind, name, entries)
+
+
+def format_textgrid(tiers: Iterable[Tier], duration: float) -> str:
+    """Gaps become empty intervals. Intervals must be sorted, disjoint and longer than zero."""
+    from praatio.utilities.textgrid_io import getTextgridAsStr
+
+    bounds = {"xmin": 0, "xmax": round_time(duration)}
+    converted = []
+    for kind, name, entries in tiers:
+        rows = [(round_time(start), round_time(end), label) for start, end, label in entries]
+        points = [row[1:] for row in rows]
+        fields = {"class": kind, "name": name, "entries": rows if kind == INTERVAL_TIER else points}
+        converted.append(bounds | fields)
+    textgrid = bounds | {"tiers": converted}
+    return str(getTextgridAsStr(textgrid, "long_textgrid", includeBlankSpaces=True))
+
+
+def round_time(seconds: float) -> float:
+    """Remove floating-point noise, and values so small that praatio would write an exponent."""
+    return round(seconds, 9) if seconds >= 1e-4 else 0

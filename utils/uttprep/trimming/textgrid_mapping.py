@@ -3,9 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from uttprep.annotations.textgrid import has_negative_times, read_tiers
-from uttprep.annotations.textgrid_writer import round_time
-from uttprep.annotations.tiers import INTERVAL_TIER, LabeledInterval, Tier
+from uttprep.annotations.textgrid import (
+    INTERVAL_TIER,
+    LabeledInterval,
+    Tier,
+    has_negative_times,
+    read_tiers,
+    round_time,
+)
 from uttprep.errors import DataError
 from uttprep.filesystem.text import read_text
 from uttprep.trimming.time_mapping import TimeMapper, TimeMappingStatistics, TimeSpan

@@ -1,7 +1,6 @@
 """Praat's TextGrid: one utterance per labelled interval."""
 
-from uttprep.annotations.textgrid import read_tiers
-from uttprep.annotations.tiers import INTERVAL_TIER, Tier
+from uttprep.annotations.textgrid import INTERVAL_TIER, Tier, read_tiers
 from uttprep.importers.corpus import Passage
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TranscriptFormat
