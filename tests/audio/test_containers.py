@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sounds import encode_audio, make_noise, read_all, require_programs, save_file
-from uttprep.audio import ffmpeg, frames, sequential, short_clips
+from uttprep.audio import ffmpeg, frames, sequential
 from uttprep.audio.reader import open_audio
 from uttprep.errors import DataError
 
@@ -74,7 +74,7 @@ def measure_delay(samples, start, stop):
 def test_samples_follow_presentation_timeline(media, monkeypatch, name, delay, tolerance, is_long):
     if is_long:
         expected = read_all(media / name, "float32")
-        monkeypatch.setattr(short_clips, "MAX_CLIP_SAMPLES", 100)
+        monkeypatch.setattr(ffmpeg, "MAX_CLIP_SAMPLES", 100)
         monkeypatch.setattr(frames, "BLOCK_SAMPLES", 10000)
         for module in ffmpeg, sequential:
             monkeypatch.setattr(module, "WINDOW_SAMPLES", 100)
@@ -174,7 +174,7 @@ def test_read_rejects_format_change_within_stream(media, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.mp3", "stereo.mp3"])
 def test_short_mp3_is_decoded_without_demuxer(media, monkeypatch, name):
-    monkeypatch.setattr(ffmpeg, "_open_container", None)
+    monkeypatch.setattr(ffmpeg, "_open_stream", None)
     with open_audio(str(media / name)) as audio:
         assert len(audio.read(0, audio.frames)) == 3 * audio.rate
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sounds import encode_audio, make_noise, make_tone, read_all, require_programs, save_file
-from uttprep.audio import frames, sequential, short_clips, sndfile
+from uttprep.audio import ffmpeg, frames, sequential, sndfile
 from uttprep.audio.reader import get_frame_range, open_audio
 from uttprep.errors import DataError
 
@@ -33,7 +33,7 @@ def test_read_matches_libsndfile_for_ranges_in_any_order(
 ):
     if not fits_window:
         monkeypatch.setattr(sequential, "WINDOW_SAMPLES", 100)
-        monkeypatch.setattr(short_clips, "MAX_CLIP_SAMPLES", 100)
+        monkeypatch.setattr(ffmpeg, "MAX_CLIP_SAMPLES", 100)
         for module in frames, sndfile:
             monkeypatch.setattr(module, "BLOCK_SAMPLES", 3000)
     path = save_file(

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Buffer, Iterable
 from contextlib import ExitStack
 from typing import NamedTuple, Self
 
@@ -38,9 +39,9 @@ class ByteRange(NamedTuple):
     size: int
     in_ark: bool = False
     is_streamed: bool = False
-    """Whether the length in its header may derive from a placeholder."""
+    """Whether the length in its WAV header is, or may derive from, a placeholder."""
     has_short_data: bool = False
-    """Whether it was converted from a file with a tolerated shortfall."""
+    """Whether it, or the file that it was converted from, has a tolerated shortfall."""
 
     def read(self, start: int, count: int) -> bytes:
         count = min(count, self.size - start)
@@ -56,12 +57,16 @@ class ByteRange(NamedTuple):
                 return position + index
         return -1
 
-    def extract_file(self, stack: ExitStack) -> Self:
+    def extract_file(self, stack: ExitStack) -> ByteRange:
         """The same bytes as a whole file. Decoders' I/O callbacks would swallow SIGINT."""
         if not self.offset and self.size == os.fstat(self.fd).st_size:
             return self
-        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        for position in range(0, self.size, COPY_BUFFER_BYTES):
-            copy.write(self.read(position, COPY_BUFFER_BYTES))
-        copy.flush()
-        return type(self)(copy.fileno(), 0, self.size)
+        starts = range(0, self.size, COPY_BUFFER_BYTES)
+        return write_temporary_file((self.read(each, COPY_BUFFER_BYTES) for each in starts), stack)
+
+
+def write_temporary_file(buffers: Iterable[Buffer], stack: ExitStack) -> ByteRange:
+    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file.writelines(buffers)
+    file.flush()
+    return ByteRange(file.fileno(), 0, file.tell())

@@ -1,10 +1,13 @@
-"""The --channel option, which every stage that reads audio shares. This loads no numpy."""
+"""The limits on audio, and the --channel option of every stage. This loads no numpy."""
 
 from typing import Annotated, Literal
 
 from uttprep.options import Syntax
 
 type Channel = int | Literal["mix", "all"]
+
+MAX_CHANNELS = 1024
+SAMPLE_RATES = range(1_000, 768_001)
 
 
 def parse_channel(text: str) -> Channel:

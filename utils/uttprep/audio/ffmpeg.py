@@ -1,12 +1,12 @@
-"""MP3, AAC, AMR and the audio of MP4, Matroska and ASF containers, decoded through PyAV.
+"""MP3, AAC, AMR, short FLAC and the audio of MP4, Matroska and ASF, decoded through PyAV.
 
 Time 0 is the start of the presentation, as in a player, which is what subtitles refer to: encoder
-delay and edit lists are applied, and the samples follow the timestamps (see timeline.py).
+delay and edit lists are applied, and the samples follow the timestamps (see frames.py).
 """
 
 import os
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 import av
@@ -14,14 +14,23 @@ import numpy as np
 from av.container import InputContainer
 
 from uttprep.audio.byte_range import FFMPEG_PIPE_REMEDY, ByteRange, TruncatedAudioError
-from uttprep.audio.containers import check_container_size
-from uttprep.audio.frames import join_frames
-from uttprep.audio.samples import Audio, Samples
+from uttprep.audio.containers import (
+    XingHeader,
+    check_container_size,
+    read_xing_header,
+    skip_id3_tags,
+)
+from uttprep.audio.frames import (
+    MIN_GAP_SECONDS,
+    MIN_OVERLAP_SECONDS,
+    follow_timestamps,
+    join_frames,
+)
+from uttprep.audio.samples import BLOCK_SAMPLES, Audio, Samples
 from uttprep.audio.sequential import WINDOW_SAMPLES, SequentialAudio, create_decode_error
-from uttprep.audio.short_clips import decode_short_mp3
-from uttprep.audio.timeline import MIN_GAP_SECONDS, MIN_OVERLAP_SECONDS, follow_timestamps
-from uttprep.audio.xing import XingHeader, read_xing_header, skip_id3_tags
 from uttprep.errors import DataError
+
+type _Packet = av.Packet[av.AudioStream]
 
 _RAW_FORMATS = ("mp3", "aac", "amr")
 # The whitelists keep playlists and external references from opening other files or URLs.
@@ -31,6 +40,8 @@ _OPEN_OPTIONS = {
 }
 _LOSSLESS_CODECS = ("pcm_", "flac", "alac", "wavpack", "wmalossless")
 _SAMPLE_FORMATS = ("s16", "s32", "flt", "dbl")
+# A FLAC or MP3 clip goes to its decoder as one packet, in half the time that a demuxer takes.
+MAX_CLIP_SAMPLES = 2 * BLOCK_SAMPLES
 _MAX_PACKET_SECONDS = 0.15
 _SAMPLES_PER_BYTE = 8  # A typical compression ratio.
 _MAX_MP3_JUNK_BYTES = 4096
@@ -48,8 +59,7 @@ def open_with_ffmpeg(data: ByteRange, stack: ExitStack) -> Audio:
 
     check_container_size(data)
     data = data.extract_file(stack)
-    with _open_container(data) as container:
-        stream = _select_stream(container)
+    with _open_stream(data) as (container, stream):
         rate, channels, codec_name = stream.cctx.sample_rate, stream.cctx.channels, stream.cctx.name
         sample_format = stream.cctx.format.packed.name if stream.cctx.format else None
         if not (rate and channels and sample_format):
@@ -58,8 +68,12 @@ def open_with_ffmpeg(data: ByteRange, stack: ExitStack) -> Audio:
             raise DataError(f"{codec_name} samples are not supported. {FFMPEG_PIPE_REMEDY}")
         declared = int(stream.duration * stream.time_base * rate) if stream.duration else 0
         max_padding = max(3 * stream.cctx.frame_size, round(_MAX_PACKET_SECONDS * rate))
-        if container.format.name.startswith("mov"):
-            _check_sample_index(stream, data.size)
+        if container.format.name.startswith("mov") and (entries := stream.index_entries):
+            last = entries[len(entries) - 1]
+            if (end := last.pos + last.size) > data.size:
+                raise TruncatedAudioError(
+                    f"the index declares {end:,} bytes, the file contains {data.size:,}"
+                )
         # A short file is decoded to find its length, since the samples are then kept.
         is_long = (declared * channels or data.size * _SAMPLES_PER_BYTE) > WINDOW_SAMPLES
         is_countable = is_long and container.format.name.startswith(("mov", "matroska"))
@@ -79,12 +93,42 @@ def open_with_ffmpeg(data: ByteRange, stack: ExitStack) -> Audio:
     return audio
 
 
-def _open_container(data: ByteRange) -> InputContainer:
+def open_short_flac(data: ByteRange, stack: ExitStack) -> Audio | None:
+    """None for any other file, or on any error, which libsndfile then reports."""
+    stream_info = data.read(8, 34)
+    fields = int.from_bytes(stream_info[10:18])
+    rate, channels, frames = fields >> 44, (fields >> 41 & 7) + 1, fields % 2**36
+    sample_bits = (fields >> 36 & 31) + 1
+    if sample_bits != 16 or not 0 < max(frames * channels, data.size) <= MAX_CLIP_SAMPLES:
+        return None
+    content, offset, is_last_block = data.read(0, data.size), 4, False
+    while not is_last_block and offset < len(content):
+        is_last_block = content[offset] >= 0x80
+        offset += 4 + int.from_bytes(content[offset + 1 : offset + 4])
+    decoder = av.CodecContext.create("flac", "r")
+    decoder.extradata, decoder.thread_count = stream_info, 1
+    decoder.options = {"err_detect": "crccheck+explode"}
+    try:
+        decoded = decoder.decode(av.Packet(content[offset:]))
+        blocks = list(join_frames(((0, each, each.samples) for each in decoded), rate, channels))
+    except av.FFmpegError, DataError:
+        return None
+    if not blocks or sum(map(len, blocks)) != frames or blocks[0].dtype != np.int16:
+        return None
+    audio = SequentialAudio(lambda: (block for block in blocks), rate, channels, frames, stack)
+    audio.fits_int16 = True
+    return audio
+
+
+@contextmanager
+def _open_stream(data: ByteRange) -> Iterator[tuple[InputContainer, av.AudioStream]]:
+    """The container and its only audio track. FFmpeg's errors within the block become DataError."""
     os.lseek(data.fd, 0, os.SEEK_SET)
     # FFmpeg misses a Xing header that does not directly follow the tags.
     options = {"fd": str(data.fd), "skip_initial_bytes": str(skip_id3_tags(data))}
     try:
-        return av.open("fd:", "r", container_options=_OPEN_OPTIONS | options)
+        with av.open("fd:", "r", container_options=_OPEN_OPTIONS | options) as container:
+            yield container, _select_stream(container)
     except av.FFmpegError as error:
         raise DataError(f"the audio is truncated or damaged: {error.strerror}") from None
 
@@ -105,15 +149,6 @@ def _select_stream(container: InputContainer) -> av.AudioStream:
     return streams[0]
 
 
-def _check_sample_index(stream: av.AudioStream, file_size: int) -> None:
-    if entries := stream.index_entries:
-        last = entries[len(entries) - 1]
-        if (end := last.pos + last.size) > file_size:
-            raise TruncatedAudioError(
-                f"the index declares {end:,} bytes, the file contains {file_size:,}"
-            )
-
-
 def _get_start_offset(container: InputContainer, stream: av.AudioStream) -> float:
     """Seconds from the start of the presentation to that of the audio."""
     if stream.start_time is None or len(container.streams) == 1:
@@ -129,7 +164,7 @@ def _count_regular_samples(container: InputContainer, stream: av.AudioStream) ->
     if not (is_opus or (stream.cctx.name == "aac" and frame_size)):
         return None
     position, end, max_jitter = None, 0, MIN_OVERLAP_SECONDS / 2 * rate
-    for packet in _demux_packets(container, stream):
+    for packet in container.demux(stream):
         if packet.size and packet.pts is not None:
             start = packet.pts * samples_per_tick
             duration = (packet.duration or 0) * samples_per_tick
@@ -149,11 +184,25 @@ def _count_regular_samples(container: InputContainer, stream: av.AudioStream) ->
 def _decode_gapless_mp3(
     data: ByteRange, offset: int, header: XingHeader, stack: ExitStack
 ) -> Generator[Samples]:
-    if (samples := decode_short_mp3(data, offset, header)) is not None:
-        yield samples
-    else:
-        blocks = _decode_file(data.extract_file(stack), header.rate, header.channels)
-        yield from _fit_length(blocks, header.length, header.samples_per_packet, header.rate)
+    """A short clip needs no demuxer. The decoder is the same, so the samples are too."""
+    if max(header.length * header.channels, header.byte_count) <= MAX_CLIP_SAMPLES:
+        decoder = av.CodecContext.create("mp3float", "r")
+        assert isinstance(decoder, av.AudioCodecContext)
+        decoder.thread_count = 1
+        with suppress(av.FFmpegError, IndexError):  # The demuxer's pass reports the cause.
+            frames = decoder.decode(av.Packet(data.read(offset, header.byte_count)))
+            # Every frame fills its buffers, so one check of the total replaces `join_frames`.
+            planes = [
+                np.frombuffer(b"".join([frame.planes[index] for frame in frames]), np.float32)
+                for index in range(header.channels)
+            ]
+            # The header's own packet decodes as silence.
+            if len(planes[0]) == (header.packet_count + 1) * header.samples_per_packet:
+                samples = planes[0][:, None] if len(planes) == 1 else np.stack(planes, axis=1)
+                yield samples[header.samples_per_packet + header.delay :][: header.length]
+                return
+    blocks = _decode_file(data.extract_file(stack), header.rate, header.channels)
+    yield from _fit_length(blocks, header.length, header.samples_per_packet, header.rate)
 
 
 def _fit_length(
@@ -175,33 +224,21 @@ def _fit_length(
 
 
 def _decode_file(data: ByteRange, rate: int, channels: int) -> Generator[Samples]:
-    with _open_container(data) as container:
-        stream = _select_stream(container)
-        packets = _demux_packets(container, stream)
-        is_mp3 = container.format.name == "mp3"
-        frames = _decode_mp3_packets(packets) if is_mp3 else _decode_packets(packets)
+    with _open_stream(data) as (container, stream):
+        decode = _decode_mp3_packets if container.format.name == "mp3" else _decode_packets
+        frames = decode(container.demux(stream))
         if container.format.name in _RAW_FORMATS:
-            yield from join_frames(frames, rate, channels)
+            yield from join_frames(((0, each, each.samples) for each in frames), rate, channels)
         else:
             timeline = follow_timestamps(frames, _get_start_offset(container, stream), rate)
             yield from join_frames(timeline, rate, channels)
 
 
-type _Packets = Iterator[av.Packet[av.AudioStream]]
-
-
-def _demux_packets(container: InputContainer, stream: av.AudioStream) -> _Packets:
-    try:
-        yield from container.demux(stream)
-    except av.FFmpegError as error:
-        raise DataError(f"the audio is truncated or damaged: {error.strerror}") from None
-
-
-def _get_packet_time(packet: av.Packet[av.AudioStream]) -> float:
+def _get_packet_time(packet: _Packet) -> float:
     return float(packet.pts * packet.time_base) if packet.pts else 0.0
 
 
-def _decode_packets(packets: _Packets) -> Iterator[av.AudioFrame]:
+def _decode_packets(packets: Iterable[_Packet]) -> Iterator[av.AudioFrame]:
     for packet in packets:
         try:
             yield from packet.decode()
@@ -209,7 +246,7 @@ def _decode_packets(packets: _Packets) -> Iterator[av.AudioFrame]:
             raise create_decode_error(_get_packet_time(packet)) from None
 
 
-def _decode_mp3_packets(packets: _Packets) -> Iterator[av.AudioFrame]:
+def _decode_mp3_packets(packets: Iterable[_Packet]) -> Iterator[av.AudioFrame]:
     """Tags follow an MP3 stream and separate joined ones. Other junk has replaced audio."""
     sync_word = content = b""
     junk_bytes, is_in_tag = 0, True

@@ -8,12 +8,13 @@ import signal
 import subprocess
 import tempfile
 from contextlib import ExitStack, suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import BinaryIO
 
-from uttprep.audio.byte_range import ByteRange
+from uttprep.audio import wav
+from uttprep.audio.byte_range import ByteRange, IncompleteAudioError
+from uttprep.audio.containers import check_container_size, requires_ffmpeg, strip_id3_tags
 from uttprep.audio.extensions import SUPPORTED_AUDIO_EXTENSIONS
-from uttprep.audio.integrity import check_input_file
 from uttprep.errors import DataError
 
 _STDERR_READ_BYTES = 1 << 20
@@ -55,10 +56,13 @@ def run_pipe(command: str, stack: ExitStack) -> ByteRange:
     if status and not _is_broken_pipe(command, statuses.partition("\n")[0].split(), stderr):
         raise DataError(f"the pipe failed with exit status {status}; {_format_stderr(stderr)}")
 
-    is_exempt = _SKIPS_INPUT_CHECK.search(command)
-    inputs = [] if is_exempt else list(map(check_input_file, _list_input_files(words)))
-    has_short_data = any(each.has_short_data for each in inputs)
-    is_streamed = any(each.is_streamed for each in inputs) or bool(_STREAM_INTO_SOX.search(command))
+    is_streamed, has_short_data = bool(_STREAM_INTO_SOX.search(command)), False
+    for word in () if _SKIPS_INPUT_CHECK.search(command) else words:
+        path = word.strip("<|;")
+        if path.lower().endswith(SUPPORTED_AUDIO_EXTENSIONS) and os.path.isfile(path):
+            stat = os.stat(path)
+            flags = _check_input_file(path, stat.st_size, (stat.st_ino, stat.st_mtime_ns))
+            is_streamed, has_short_data = is_streamed or flags[0], has_short_data or flags[1]
     problem = _DATA_LOSS.search(stderr)
     if "Header missing" not in stderr:  # ffmpeg says so of the tags after an intact MP3 stream.
         problem = problem or _DECODING_ERROR.search(stderr)
@@ -90,9 +94,26 @@ def _split_words(command: str) -> list[str]:
     return [word for word in command.replace("\t", " ").split(" ") if word]
 
 
-def _list_input_files(words: list[str]) -> list[str]:
-    paths = (word.strip("<|;") for word in words)
-    return [path for path in paths if path.lower().endswith(SUPPORTED_AUDIO_EXTENSIONS)]
+@lru_cache(maxsize=256)  # Thousands of commands may each extract a segment of one long file.
+def _check_input_file(path: str, size: int, _version: tuple[int, int]) -> tuple[bool, bool]:
+    """Return `is_streamed` and `has_short_data`, without decoding. Only incomplete audio fails."""
+    try:
+        with open(path, "rb", buffering=0) as file, ExitStack() as stack:
+            data, head = strip_id3_tags(ByteRange(file.fileno(), 0, size))
+            if wav.is_wav(head):
+                data, _ = wav.locate_samples(data, head)
+                return data.is_streamed, data.has_short_data
+            if requires_ffmpeg(head):
+                check_container_size(data)
+            elif b"shorten" not in head:
+                from uttprep.audio.sndfile import open_with_sndfile
+
+                return False, open_with_sndfile(data, stack).has_short_data
+    except IncompleteAudioError as error:
+        raise DataError(f"its input {path}: {error}") from None
+    except DataError, OSError:
+        pass  # The command may read what we cannot.
+    return False, False
 
 
 def _is_broken_pipe(command: str, statuses: list[str], stderr: str) -> bool:

@@ -1,13 +1,12 @@
 """Random access, in bounded memory, to a decoder that can only run from the start."""
 
-import tempfile
 from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
 
 import numpy as np
 
-from uttprep.audio.byte_range import ByteRange, IncompleteAudioError
+from uttprep.audio.byte_range import IncompleteAudioError, write_temporary_file
 from uttprep.audio.samples import BLOCK_SAMPLES, Audio, PlainAudio, Samples
 from uttprep.errors import DataError
 
@@ -42,10 +41,12 @@ class SequentialAudio(Audio):
         if start == stop:
             return np.empty((0, self.channels), np.int16)
         if start < self._window_start:
+            sample_type = self._window[0].dtype.str
             self._blocks.close()
             self._start_pass()
             if self._pass_count > _MAX_PASSES:
-                self._spool = self._decode_to_file()
+                data = write_temporary_file((block.data for block in self._blocks), self._stack)
+                self._spool = PlainAudio(data, self.rate, self.channels, sample_type)
         if self._spool:
             return self._spool.read_stored(start, stop)
         while self._window_stop < stop:
@@ -83,14 +84,6 @@ class SequentialAudio(Audio):
         while len(self._window) > 1 and self._window_start + len(self._window[0]) <= limit:
             self._window_start += len(self._window.popleft())
         return True
-
-    def _decode_to_file(self) -> PlainAudio:
-        file = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        for block in self._blocks:
-            file.write(block.data)
-        file.flush()
-        data = ByteRange(file.fileno(), 0, file.tell())
-        return PlainAudio(data, self.rate, self.channels, block.dtype.str)
 
 
 def create_decode_error(seconds: float) -> DataError:

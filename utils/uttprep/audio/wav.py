@@ -2,7 +2,6 @@
 
 import re
 import struct
-from typing import NamedTuple
 
 from uttprep.audio.byte_range import (
     MAX_SHORTFALL_SECONDS,
@@ -35,18 +34,6 @@ HEADER_BYTES = _HEADER.size
 MAX_DATA_BYTES = 0xFFFFFFFF - HEADER_BYTES
 
 
-class WavLayout(NamedTuple):
-    rate: int
-    channels: int
-    sample_type: str | None
-    """A numpy dtype, or None if the samples need a codec."""
-    data_offset: int
-    data_size: int
-    is_mp3: bool
-    is_streamed: bool
-    has_short_data: bool
-
-
 def is_wav(head: bytes) -> bool:
     return head.startswith((b"RIFF", b"RF64", b"BW64")) and b"WAVE".startswith(head[8:12])
 
@@ -61,10 +48,12 @@ def pack_header(rate: int, channels: int, data_size: int) -> bytes:
     )
 
 
-def read_layout(file: ByteRange) -> WavLayout:
+def locate_samples(file: ByteRange, head: bytes) -> tuple[ByteRange, tuple[int, int, str] | None]:
+    """The bytes to decode and, unless they need a codec, their rate, channels and numpy dtype."""
     position, format_chunk, rf64_size = 12, b"", None
     for _ in range(_MAX_CHUNKS):
-        chunk = file.read(position, 48)
+        is_in_head = position + 48 <= len(head)
+        chunk = head[position : position + 48] if is_in_head else file.read(position, 48)
         if len(chunk) < 8:
             raise TruncatedAudioError("the WAV header ends before the data chunk")
         name, size = chunk[:4], int.from_bytes(chunk[4:8], "little")
@@ -88,22 +77,23 @@ def read_layout(file: ByteRange) -> WavLayout:
         codec = int.from_bytes(format_chunk[24:26], "little")
     if not (channels and rate and frame_bytes):
         raise _create_header_error(f"{channels} channels, {rate} Hz, block align {frame_bytes}")
+    declared, available = size if rf64_size is None else rf64_size, file.size - position
+    is_streamed = _is_placeholder_size(file, position, declared, frame_bytes)
+    has_short_data, size = file.has_short_data, available
+    max_shortfall = 0 if file.in_ark else MAX_SHORTFALL_SECONDS * min(byte_rate, rate * frame_bytes)
+    if not is_streamed and 0 < declared - available <= max_shortfall:
+        has_short_data = True
+    elif is_streamed or (file.is_streamed and declared > available):
+        _check_streamed_data(file, available, frame_bytes)
+    elif declared != available:
+        size = _check_data_size(file, position, declared)
     width = (bits + 7) // 8
     # libsndfile handles the writers whose block align disagrees with their sample size.
     sample_type = _SAMPLE_TYPES.get((codec, width)) if frame_bytes == channels * width else None
-    declared, available = size if rf64_size is None else rf64_size, file.size - position
-    is_streamed = _is_placeholder_size(file, position, declared, frame_bytes)
-    max_shortfall = 0 if file.in_ark else MAX_SHORTFALL_SECONDS * min(byte_rate, rate * frame_bytes)
-    has_short_data = not is_streamed and 0 < declared - available <= max_shortfall
-    if is_streamed or (file.is_streamed and declared > available):
-        _check_streamed_data(file, available, frame_bytes)
-        size = available
-    else:
-        size = available if has_short_data else _check_data_size(file, position, declared)
-    is_mp3 = codec in _MPEG_CODECS
-    return WavLayout(
-        rate, channels, sample_type, position, size, is_mp3, is_streamed, has_short_data
-    )
+    if not sample_type and codec not in _MPEG_CODECS:  # libsndfile needs the header.
+        position, size = 0, position + size
+    data = ByteRange(file.fd, file.offset + position, size, False, is_streamed, has_short_data)
+    return data, (rate, channels, sample_type) if sample_type else None
 
 
 def _check_streamed_data(file: ByteRange, size: int, frame_bytes: int) -> None:

@@ -3,8 +3,7 @@
 from contextlib import suppress
 from typing import Annotated, Literal, NamedTuple
 
-from uttprep.audio.channels import ChannelOption
-from uttprep.audio.source import SAMPLE_RATES
+from uttprep.audio.channels import SAMPLE_RATES, ChannelOption
 from uttprep.errors import UsageError
 from uttprep.options import File, JobOptions, Syntax
 

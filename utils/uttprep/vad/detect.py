@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uttprep.audio.reader import MAX_CHANNELS
+from uttprep.audio.channels import MAX_CHANNELS, SAMPLE_RATES
 from uttprep.audio.samples import Audio, Samples
-from uttprep.audio.source import SAMPLE_RATES
 from uttprep.errors import DataError
 from uttprep.vad.energy import detect_voiced_frames
 from uttprep.vad.extension import extend_speech, find_audible_events

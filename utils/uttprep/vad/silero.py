@@ -24,9 +24,6 @@ class SileroNetwork:
     def __init__(self, graph: bytes) -> None:
         boundary = 4 + int.from_bytes(graph[:4])
         self._encoder, self._decoder = map(create_session, (graph[4:boundary], graph[boundary:]))
-        # Freeing one large array raises glibc's mmap threshold, which avoids page faults on the
-        # temporary arrays of every block.
-        np.empty(1 << 24, np.uint8)
 
     def encode_frames(self, frames: Floats) -> Iterator[tuple[Floats, Floats]]:
         """Yield, in batches, the 128 features and the power of each row of `build_input_rows`."""

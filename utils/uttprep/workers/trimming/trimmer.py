@@ -1,12 +1,12 @@
 """Trim one recording: from the intervals of its utterances to their audio and table rows."""
 
 import math
+import os
 from collections import defaultdict
 
 from uttprep.audio.fingerprint import compute_fingerprint
 from uttprep.audio.gain import measure_gain
 from uttprep.audio.samples import Audio
-from uttprep.audio.source import make_entry_absolute
 from uttprep.audio.writer import AudioWriter, SampleStream
 from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.jobs.task import Job, Result
@@ -37,7 +37,8 @@ class Trimmer:
         self._converted_frames = 0
         durations, errors = process_segments(recording, self._trim_utterance)
         if durations and not self._writer:
-            self._rows["wav.scp"][self._recording_id] = make_entry_absolute(recording.entry)
+            directory = "" if recording.entry.endswith("|") else os.getcwd()
+            self._rows["wav.scp"][self._recording_id] = os.path.join(directory, recording.entry)
         if durations and self._gain and self._gain != 1:
             self._rows[GAIN_ROWS][self._recording_id] = f"{20 * math.log10(self._gain):+.1f}"
         return Result(dict(self._rows), errors, list(self._files), sum(durations.values()))
