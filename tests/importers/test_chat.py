@@ -2,7 +2,7 @@ import pytest
 
 from importers.timed import import_transcript
 from uttprep import DataError
-from uttprep.annotations.chat import remove_codes
+from uttprep.importers.formats.chat import remove_codes
 
 HEADER = (
     "@UTF8\n@Begin\n@Languages:\teng\n@Participants:\tCHI Ann Target_Child,\n\tMOT Mother\n"

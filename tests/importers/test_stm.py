@@ -3,7 +3,7 @@ import pytest
 from helpers import make_directory
 from importers.importers import make_wav
 from uttprep import DataError
-from uttprep.annotations.stm import parse_stm_line
+from uttprep.importers.formats.stm import parse_stm_line
 from uttprep.local.prepare_corpus import prepare_corpus
 
 STM = """;; LABEL "O" "Overall" "All"

@@ -4,7 +4,6 @@ from helpers import make_directory
 from importers.importers import make_wav, run_importer
 from importers.timed import import_transcript
 from uttprep import DataError
-from uttprep.annotations.transcriber import parse_transcriber
 
 DOCUMENT = """<?xml version="1.0" encoding="ISO-8859-1"?>
 <!DOCTYPE Trans SYSTEM "trans-14.dtd">
@@ -62,9 +61,9 @@ def test_invalid_file_is_rejected(old, new, message, tmp_path):
         ("a [rire] [r] [lex=?] [le chat]", "a [laughter] [le chat]"),
     ],
 )
-def test_untranscribed_speech_is_unknown_word(written, expected):
+def test_untranscribed_speech_is_unknown_word(written, expected, tmp_path):
     content = f'<Trans><Turn startTime="0" endTime="1">{written}</Turn></Trans>'
-    assert [cue.text for cue in parse_transcriber(content)[1]] == [expected]
+    assert [row[3] for row in import_transcript(tmp_path, "talk.trs", content)[0]] == [expected]
 
 
 @pytest.mark.parametrize(("scope", "expected"), [("local", 2), ("global", 1)])

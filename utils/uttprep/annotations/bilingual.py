@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from uttprep.annotations.cues import KANA, Cue, has_words
+from uttprep.annotations.cues import KANA, UNCERTAIN_FLAG, Cue, ends_sentence, has_words
 from uttprep.errors import DataError
 
 _LABEL_OR_DESCRIPTION = re.compile(r"\W{0,4}[(（\[【].*[)）\]】]|.*[:：]")
@@ -31,10 +31,12 @@ def select_language(cues: list[Cue], line_option: str | None) -> list[Cue]:
     # A few lines in another script are quoted terms.
     if 2 * count <= len(pairs) or 5 * pair_count < cue_count or count < min(2, cue_count):
         top = bottom = ""
-        # The option decides for a file that is too short to tell.
-        if 4 * pair_count < 3 * cue_count or not _have_two_vocabularies(
-            [*pairs], bool(line_option)
-        ):
+        if 4 * pair_count < 3 * cue_count:
+            return cues
+        is_bilingual = _compare_languages([*pairs], bool(line_option))
+        if is_bilingual is None:
+            return [cue._replace(flag=UNCERTAIN_FLAG) for cue in cues]
+        if not is_bilingual:
             return cues
     if not line_option:
         pair = next(pair for pair in pairs if not top or scripts[pair] == (top, bottom))
@@ -59,8 +61,13 @@ def _detect_script(line: str) -> str:
     return max(counts, key=lambda script: (script != "LATIN", counts[script]), default="")
 
 
-def _have_two_vocabularies(pairs: Sequence[tuple[str, str]], is_expected: bool) -> bool:
-    """In one language, two occurrences of a word are as often on different lines as on the same."""
+def _compare_languages(pairs: Sequence[tuple[str, str]], is_expected: bool) -> bool | None:
+    """Whether the lines have two languages. None if they may, but the file is too short to tell."""
+    mirrored = [first for first, second in pairs if _is_mirrored(first, second)]
+    is_parallel = 5 * len(mirrored) > 4 * len(pairs)
+    if is_parallel and sum(map(ends_sentence, mirrored)) > max(1, len(pairs) // 3):
+        return True
+    # In one language, two occurrences of a word are as often on different lines as on the same.
     upper, lower = Counter[str](), Counter[str]()
     for pair in pairs:
         first, second = (set(re.findall(r"[^\W\d_]+", line.casefold())) for line in pair)
@@ -70,8 +77,16 @@ def _have_two_vocabularies(pairs: Sequence[tuple[str, str]], is_expected: bool) 
     same = [sum(n * (n - 1) // 2 for n in counts.values()) for counts in (upper, lower)]
     is_small = min(len(upper), len(lower)) < _MIN_VOCABULARY_SIZE
     if is_small or sum(same) + different < _MIN_WORD_PAIRS:
-        return is_expected
+        return None if is_parallel and not is_expected else is_expected
     return all(same) and (2 if is_expected else 6) * different < sum(same)
+
+
+def _is_mirrored(first: str, second: str) -> bool:
+    """A translation starts and ends as its original does. A wrapped line or a reply rarely does."""
+    final_marks = {line[-1] if not line[-1].isalnum() else "" for line in (first, second)}
+    initials = {line.lstrip("¿¡")[:1].isupper() for line in (first, second)}
+    is_turn = re.match(r"[-–—>]|[^:]{1,30}: ", second)
+    return len(final_marks) == len(initials) == 1 and not is_turn and first != second
 
 
 def _select_lines(cues: Sequence[Cue], index: int, top: str, bottom: str) -> Iterator[Cue]:

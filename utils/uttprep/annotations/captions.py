@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 
 from uttprep.annotations.bilingual import select_language
@@ -44,19 +45,21 @@ def extract_speech(
     repeats from the previous one were spoken again.
     """
     dropped = [remove_styling(cue) for cue in cues if cue.drop_reason]
-    cues = _merge_redrawn_cues(
-        sorted((cue for cue in cues if not cue.drop_reason), key=lambda cue: cue.start)
-    )
-    cues = split_credits(cues)
-    dropped += [cue for cue in cues if cue.drop_reason]
-    cues = _merge_simultaneous_cues([cue for cue in cues if not cue.drop_reason])
-    cues = select_language(cues, line_option)
-    dropped += [cue for cue in cues if cue.drop_reason]
-    cues = [cue for cue in cues if not cue.drop_reason]
-    cues = _remove_rolled_lines(cues) if may_roll else cues
-    cues = [cue for cue in remove_descriptions(list(extract_labels(cues))) if has_words(cue.text)]
-    dropped = [cue._replace(text=" ".join(cue.text.split())) for cue in dropped]
-    cues = [*_clip_display_times(cues), *(cue for cue in dropped if has_words(cue.text))]
+    steps: list[Callable[[list[Cue]], Iterable[Cue]]] = [
+        _merge_redrawn_cues,
+        split_credits,
+        _merge_simultaneous_cues,
+        partial(select_language, line_option=line_option),
+        _remove_rolled_lines if may_roll else list,
+        extract_labels,
+        remove_descriptions,
+        _clip_display_times,
+    ]
+    cues = sorted(cues, key=lambda cue: cue.start)
+    for step in steps:
+        cues = list(step([cue for cue in cues if not cue.drop_reason]))
+        dropped += [cue for cue in cues if cue.drop_reason]
+    cues += [c._replace(text=" ".join(c.text.split())) for c in dropped if has_words(c.text)]
     return sorted(cues, key=lambda cue: cue.start)
 
 

@@ -1,10 +1,13 @@
-"""Timed text with a speaker: what the subtitle, Transcriber and CHAT parsers return."""
+"""Timed text with a speaker, and the tests on text that the parsers share."""
 
 import re
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 NO_TIME = -1.0
 UNKNOWN_WORD = "<unk>"
+UNCERTAIN_FLAG = "uncertain_subtitle"
 # For character classes.
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002ffff々〆"
 KANA = "ぁ-ゖゝゞァ-ヺーｦ-ﾟ"
@@ -28,6 +31,21 @@ class Cue(NamedTuple):
     """Why it is not usable as an utterance, although it has words."""
     voice: str = ""
     """The name in its last WebVTT voice tag, which holds for the following cues."""
+    flag: str = ""
+
+
+@cache
+def _read_keywords() -> dict[str, dict[str, list[str]]]:
+    import tomllib
+
+    return tomllib.loads(Path(__file__).with_name("keywords.toml").read_text("utf-8"))
+
+
+@cache
+def compile_keywords(kind: str, template: str = r"\b(?:%s)\b") -> re.Pattern[str]:
+    """`template`, with the words of the list `kind` in every language of keywords.toml."""
+    words = (word for language in _read_keywords().values() for word in language.get(kind, ()))
+    return re.compile(template % "|".join(words).replace("*", r"\w*"), re.IGNORECASE)
 
 
 def parse_clock_time(text: str) -> float:

@@ -3,7 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from uttprep.annotations.cues import HAN, KANA, UNKNOWN_WORD, Cue, count_words, ends_sentence
+from uttprep.annotations.cues import (
+    HAN,
+    KANA,
+    UNCERTAIN_FLAG,
+    UNKNOWN_WORD,
+    Cue,
+    compile_keywords,
+    count_words,
+    ends_sentence,
+    has_words,
+)
 
 # A reading in kana, zhuyin or pinyin after its characters; hanja after their hangul.
 _READING = re.compile(
@@ -14,58 +24,39 @@ _READING = re.compile(
 _ENCLOSED = re.compile(
     r"\[[^][]*\]|【[^【】]*】|[(（][^()（）]*[)）]|(?<![\w*])\*[^*]{1,60}\*(?![\w*])"
 )
-_UNTRANSCRIBED = re.compile(
-    r"^[\s_]+$|\b(?:inaudible|unintelligible|indistinct|indiscernible|cross-?talk|mumbl(?:es|ing)"
-    r"|unverständlich|inaudibile|inaudível|ininteligible|неразборчиво)|^bleep|^foreign$"
-    r"|\b(?:foreign|native) (?:language|speech)"
+_UNTRANSCRIBED = compile_keywords(
+    "untranscribed",
+    r"\b(?:%s)|^[\s_]+$|^bleep|^foreign$"
     r"|\bspeak(?:s|ing) (?:in )?(?:\w{2,}(?:ish|ese|an|ic|ch|i)|greek|urdu|hebrew|mandarin)$",
-    re.IGNORECASE,
 )
-# Nobody says these as an aside, so they are descriptions even inside a sentence.
-_VOCAL_SOUND = re.compile(
-    r"\b(?:(?:laugh|cough|sigh|sniff|gasp|groan|grunt|scream|scoff|whisper|cheer|stammer)(?:s|ing)?"
-    r"|(?:chuckl|giggl|sneez|inhal|exhal|sniffl)(?:es?|ing)|laughter|applause|clapping|sobs"
-    r"|sobbing|cries|crying|clear(?:s|ing) throat|rires?|applaudissements|toux|soupire?|risas?|ríe"
-    r"|aplausos|risos|risate|applausi|lach(?:t|en)|gelächter|applaus|beifall|seufzt|hustet|gelach"
-    r"|смех|смеётся|аплодисменты|笑い?|笑声|掌声|拍手|웃음|박수|ضحك|تصفيق)\b",
-    re.IGNORECASE,
-)
-_OTHER_SOUND = re.compile(
-    r"\b(?:m[uú][sz]i(?:c|k|ca|que|ek)|музыка|noises?|sounds?|playing|plays|ringing|rings|singing"
-    r"|shouting|barking|beep(?:s|ing)?|chatter(?:ing)?|bruits?)\b|音楽|音乐|음악",
-    re.IGNORECASE,
-)
+_VOCAL_SOUND, _OTHER_SOUND = map(compile_keywords, ("vocal_sound", "other_sound"))
 # As in `door slams` and `phone ringing`.
 _EVENT_PHRASE = re.compile(r"(?!(?:the|an?|and|in|of) )(?:\w+ ){1,2}\w+(?:s|ing)", re.IGNORECASE)
 # A description is no list, date, continuation, reply or greeting.
-_SPOKEN_ASIDE = re.compile(
-    r"[,、，]|\d{3}|^(?:and|but|so|then|because|thanks?|sorry|okay|hello|maybe|und|aber|danke"
-    r"|et|mais|merci|y|pero|gracias|и|но|спасибо)\b",
-    re.IGNORECASE,
-)
-# A description has no speaker, no addressee and no subordinate clause.
-_SPOKEN_WORD = re.compile(
-    r"\b(?:i|we|you|my|our|your|is|are|was|were|not|or|if|who|which|that|this|see|yes|please"
-    r"|ich|wir|ist|nicht|oder|je|nous|vous|est|ou|yo|es|я|мы|вы|или|это)\b|n['’]t\b|[我你私]",
-    re.IGNORECASE,
-)
+_SPOKEN_ASIDE = compile_keywords("aside_opener", r"[,、，]|\d{3}|^(?:%s)\b")
+_SPOKEN_WORD = compile_keywords("spoken_word")
+_ENUMERATOR = re.compile(r"[a-zA-Zа-я]|[ivx]+|[\W\d]*")
 
 
 def remove_descriptions(cues: Sequence[Cue]) -> Iterator[Cue]:
-    """Each cue becomes one line. The neighbouring cues show where sentences continue."""
+    """Each cue with words becomes one line. Its neighbours show where sentences continue."""
     texts = [_READING.sub(r"\1", cue.text) for cue in cues]
     bare = ["", *(_ENCLOSED.sub("", text).strip() for text in texts), ""]
     is_punctuated = any(text and ends_sentence(text) for text in bare)
     for index, (cue, text) in enumerate(zip(cues, texts, strict=True)):
         is_continuation = not ends_sentence(bare[index]) and bare[index + 2][:1].islower()
-        parts = _replace_descriptions(text, is_punctuated and is_continuation)
-        yield cue._replace(text=" ".join("".join(parts).split()))
+        speech, is_certain = _replace_descriptions(text, is_punctuated and is_continuation)
+        if has_words(speech):
+            yield cue._replace(text=speech, flag=cue.flag if is_certain else UNCERTAIN_FLAG)
+        elif not is_certain:
+            yield cue._replace(drop_reason="it may be a sound description or speech")
 
 
-def _replace_descriptions(text: str, is_continuation: bool) -> Iterator[str]:
-    position, last_character = 0, ""
+def _replace_descriptions(text: str, is_continuation: bool) -> tuple[str, bool]:
+    """The spoken words, and whether more than their form shows what each parenthesis is."""
+    parts, position, last_character, is_certain = [], 0, "", True
     for match in _ENCLOSED.finditer(text):
-        yield (before := text[position : match.start()])
+        parts.append(before := text[position : match.start()])
         position, last_character = match.end(), before.rstrip()[-1:] or last_character
         after = text[position : position + 3]
         is_whole_line = not text[max(0, match.start() - 1) : match.start()].strip("\n") and (
@@ -78,47 +69,49 @@ def _replace_descriptions(text: str, is_continuation: bool) -> Iterator[str]:
         elif not next_character:
             is_in_sentence = is_continuation
         content = " ".join(match[0][1:-1].split())
+        is_square = match[0][0] == "["
         is_short = count_words(content) <= 6 and not _SPOKEN_WORD.search(content)
-        if match[0][0] == "[":
+        if (is_short or is_square) and _UNTRANSCRIBED.search(content):
+            parts.append(f" {UNKNOWN_WORD} ")
+            continue
+        if is_square:
             is_spoken = _is_notation(content, before, is_in_sentence)
+        elif _SPOKEN_WORD.search(content) or count_words(content) > 12:
+            is_spoken = True
         else:
             is_spoken = not _is_description(match[0], content, is_in_sentence, is_whole_line)
-        if (is_short or match[0][0] == "[") and _UNTRANSCRIBED.search(content):
-            yield f" {UNKNOWN_WORD} "
-        elif is_spoken:
-            last_character = content[-1:]
-            yield match[0]
-        else:
-            yield " "
-    yield text[position:]
+            is_certain &= _is_aside(content) if is_spoken else _has_sound(content)
+        parts.append(match[0] if is_spoken else " ")
+        last_character = content[-1:] if is_spoken else last_character
+    return " ".join("".join([*parts, text[position:]]).split()), is_certain
+
+
+def _has_sound(content: str) -> bool:
+    return bool(_VOCAL_SOUND.search(content) or _OTHER_SOUND.search(content))
+
+
+def _is_aside(content: str) -> bool:
+    return bool(_ENUMERATOR.fullmatch(content) or _SPOKEN_ASIDE.search(content))
 
 
 def _is_notation(content: str, before: str, is_in_sentence: bool) -> bool:
     """Square brackets hold descriptions, except in `x[0]`, `range [0, 1]` and `a [SEP] token`."""
-    if _VOCAL_SOUND.search(content) or _OTHER_SOUND.search(content):
-        return False
     if re.fullmatch(r"[-\d.,; ]+|[a-z]", content):
         return is_in_sentence
     is_token = re.fullmatch(r"(?!SIC)[A-Z]{2,4}", content)
-    return bool(is_token) and is_in_sentence and not before.isupper()
+    return bool(is_token) and is_in_sentence and not (before.isupper() or _has_sound(content))
 
 
 def _is_description(enclosed: str, content: str, is_in_sentence: bool, is_whole_line: bool) -> bool:
-    word_count = count_words(content)
-    if _SPOKEN_WORD.search(content) or word_count > 12:
-        return False
+    word_count, has_sound = count_words(content), _has_sound(content)
     if word_count <= 2 and _VOCAL_SOUND.search(content):
         return True
-    has_sound = bool(_VOCAL_SOUND.search(content) or _OTHER_SOUND.search(content))
     if is_in_sentence:
         return has_sound + is_whole_line + bool(_EVENT_PHRASE.fullmatch(content)) >= 2
     if ends_sentence(content):
         return has_sound and word_count <= 2
     if enclosed[0] == "*":  # Emphasis has no space inside its marks, and keeps sentence case.
         return has_sound or enclosed[1] == " " or (is_whole_line and content[:1].islower())
-    is_enumerator = re.fullmatch(r"[a-zA-Zа-я]|[ivx]+|[\W\d]*", content)
     # A spoken sentence would start with a capital, and continue in lower case.
     max_words = 8 if content.isupper() or (is_whole_line and content[:1].islower()) else 4
-    return has_sound or not (
-        word_count > max_words or is_enumerator or _SPOKEN_ASIDE.search(content)
-    )
+    return has_sound or not (word_count > max_words or _is_aside(content))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from uttprep.annotations.cues import Cue, count_words, ends_sentence
+from uttprep.annotations.cues import Cue, compile_keywords, count_words, ends_sentence
 
 _SPEAKER_CHANGE = re.compile(r"(?:>>+|[-‐–—](?![\d-]))\s*")
 _PREFIX = re.compile(
@@ -17,21 +17,10 @@ _PREFIX = re.compile(
 _NUMBERED_SPEAKER = re.compile(
     r"(?:speaker|spk|person|voice)(?:[ _#-]*\d{1,3}|[ _#-]+\w)", re.IGNORECASE
 )
-# Words that introduce a clause with a colon.
-_SPOKEN_LEAD_IN = re.compile(
-    r"(?:note|step|chapter|part|rule|lesson|tip|number|remember|warning|question|answer|example"
-    r"|fact|first|second|third|one|two|three|next|finally|also|so|but|and|look|listen|ps)\b(?!-)",
-    re.IGNORECASE,
-)
+_SPOKEN_LEAD_IN = compile_keywords("lead_in", r"(?:%s)\b(?!-)")
 _ARTICLE = re.compile(r"(?:The|An?|Der|Die|Das|Eine?|Les?|La|Une?|El|Los|Las|Il|Het|Een) ")
-_CREDIT_ROLE = (
-    r"(?:closed )?(?:subtitl|caption|transcri|translat|review|sync|untertitel|übersetz|sous-titr"
-    r"|tradu[ciçz]|subt[ií]tul|legenda|sottotitol|ondertitel|vertal|napisy|tłumacz|субтитр|перевод"
-    r"|字幕|翻译|翻譯|翻訳|校对|자막|번역|ترجمة)\w{0,8}"
-)
-_CREDIT = re.compile(
-    rf"{_CREDIT_ROLE}(?:[\w &]{{0,25}} (?:by|par|por|von|door):? | ?[:：] ?)(?:the )?(.{{1,60}})",
-    re.IGNORECASE,
+_CREDIT = compile_keywords(
+    "credit_role", r"(?:%s)(?:[\w &]{0,25} (?:by|par|por|von|door):? | ?[:：] ?)(?:the )?(.{1,60})"
 )
 _MAX_CREDITS = 4
 _MAX_NAME_WORDS = 4

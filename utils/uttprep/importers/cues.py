@@ -1,28 +1,15 @@
 """What the importers of subtitles, ELAN, Transcriber, CHAT and STM share."""
 
-import re
 from collections.abc import Iterable
 
-from uttprep.annotations.cues import NO_TIME, Cue
+from uttprep.annotations.cues import NO_TIME, Cue, compile_keywords
 from uttprep.errors import DataError
 from uttprep.importers.corpus import Passage
-from uttprep.importers.options import ImportOptions
-from uttprep.importers.transcripts import read_corpus_text
-
-_GENERIC_SPEAKER = re.compile(
-    r"(?:speaker|spk|spkr|sp|s|l|loc|locuteur|person|voice|participant|unknown|man|woman|male"
-    r"|female|boy|girl|child|mother|father|host|guest|caller|agent|customer|interviewer|interviewee"
-    r"|investigator"
-    r"|student|teacher|narrator|announcer|reporter|audience|crowd|all|both)?"
-    r"[ _#-]*(?:\d{0,3}|[a-z])",
-    re.IGNORECASE,
-)
-_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
 
 
 def is_generic_speaker(name: str) -> bool:
     """Whether a name such as `Speaker 1` or `HOST` is another person in another recording."""
-    return bool(_GENERIC_SPEAKER.fullmatch(name))
+    return bool(compile_keywords("role", r"(?:%s)?[ _#-]*(?:\d{0,3}|[a-z])").fullmatch(name))
 
 
 def convert_cues(cues: Iterable[Cue], local_speakers: Iterable[str] = ()) -> list[Passage]:
@@ -46,15 +33,3 @@ def convert_cues(cues: Iterable[Cue], local_speakers: Iterable[str] = ()) -> lis
         )
         passages.append(passage)
     return passages
-
-
-def read_xml_text(path: str, options: ImportOptions) -> str:
-    """Decode with the encoding that the file declares, unless --encoding overrides it."""
-    encoding = options.encoding
-    with open(path, "rb") as file:
-        if encoding == "utf-8" and (match := _XML_ENCODING.match(file.read(200))):
-            encoding = match[1].decode()
-    try:
-        return read_corpus_text(path, encoding)
-    except LookupError, UnicodeError, TypeError:
-        raise DataError(f"line 1: cannot decode it as {encoding}. Give --encoding") from None

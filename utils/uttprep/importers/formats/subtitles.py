@@ -1,7 +1,6 @@
 """SubRip, WebVTT and SubStation Alpha subtitles: one utterance per cue."""
 
 import re
-from collections import Counter
 from itertools import combinations
 
 from uttprep.annotations.cues import Cue
@@ -33,9 +32,8 @@ def read_passages(path: str, options: ImportOptions) -> list[Passage]:
     cues = []
     for style, cue in parse_substation(content):
         if not options.tier and _ON_SCREEN_STYLE.search(style):
-            cue = cue._replace(
-                drop_reason=f"style {style} is on-screen text, unless --tier selects it"
-            )
+            reason = f"style {style} is on-screen text, unless --tier selects it"
+            cue = cue._replace(drop_reason=reason)
         cues.append(cue)
         if not cue.drop_reason:
             styles.setdefault(style, []).append(cue)
@@ -49,15 +47,10 @@ def read_passages(path: str, options: ImportOptions) -> list[Passage]:
 
 def _check_single_language(styles: dict[str, list[Cue]]) -> None:
     """Bilingual subtitles have two styles with the same times and different words."""
-    texts: dict[tuple[float, float], dict[str, str]] = {}
-    for style, cues in styles.items():
-        for cue in cues:
-            texts.setdefault((cue.start, cue.end), {})[style] = cue.text
-    pairs = (
-        pair for by_style in texts.values() for pair in combinations(sorted(by_style.items()), 2)
-    )
-    counts = Counter((first[0], second[0]) for first, second in pairs if first[1] != second[1])
-    for (first, second), count in counts.items():
+    texts = {style: {cue[:2]: cue.text for cue in cues} for style, cues in styles.items()}
+    for first, second in combinations(sorted(styles), 2):
+        spans = texts[first].keys() & texts[second].keys()
+        count = sum(texts[first][span] != texts[second][span] for span in spans)
         if 2 * count > max(len(styles[first]), len(styles[second])):
             raise DataError(
                 f"styles {first!r} and {second!r} have different words at the same times, so one "
