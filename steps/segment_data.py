@@ -10,6 +10,7 @@ Example: uttprep segment_data --max-segment-duration 15 data/aligned data/segmen
 """
 
 import logging
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,12 +19,13 @@ from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import write_lines
 from uttprep.errors import DataError, format_count, format_truncated_list
-from uttprep.options import Delimiter, Destination, JobOptions, Seconds, Source
-from uttprep.segmentation.cuts import DurationLimits
-from uttprep.segmentation.joining import TIME_TOLERANCE, group_short_cues, link_pairs
+from uttprep.options import Count, Delimiter, Destination, JobOptions, Seconds, Source
+from uttprep.segmentation.cuts import SegmentLimits
+from uttprep.segmentation.joining import TIME_TOLERANCE, group_short_cues
 from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
 from uttprep.segmentation.segments import Segmenter
-from uttprep.segmentation.tables import EXCLUDED_FILENAME, SegmentWriter
+from uttprep.segmentation.tables import SegmentWriter
+from uttprep.segmentation.whisper_tokens import SPECIAL_TOKEN_COUNT, TIMESTAMP_TOKEN_COUNT
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_recording_tasks, measure_durations
 from uttprep.stage.runner import run_stage
@@ -48,6 +50,9 @@ class SegmentOptions(JobOptions):
         Seconds, "join across a pause of up to this long; over 0.5, gaps are checked for speech"
     ] = TIME_TOLERANCE
     join_speakers: Annotated[bool, "join different speakers too; utt2spk has the first"] = False
+    max_tokens: Annotated[
+        Count | None, "keep new segments within this many of Whisper's tokens; its limit is 448"
+    ] = None
     method: DetectorMethod = "silero"
     model: DetectorModel = None
     delimiter: Delimiter = " "
@@ -60,7 +65,8 @@ class SegmentOptions(JobOptions):
 @command(SegmentOptions)
 def segment_data(src: Source, dst: Destination, options: SegmentOptions) -> DataDir:
     data = DataDir(src, needs=["wav.scp"])
-    limits = DurationLimits(options.min_segment_duration, options.max_segment_duration)
+    max_tokens = (options.max_tokens or sys.maxsize) - SPECIAL_TOKEN_COUNT - TIMESTAMP_TOKEN_COUNT
+    limits = SegmentLimits(options.min_segment_duration, options.max_segment_duration, max_tokens)
 
     def build_output(output: StageOutput) -> None:
         durations = measure_durations(data, output)
@@ -86,13 +92,13 @@ def segment_data(src: Source, dst: Destination, options: SegmentOptions) -> Data
                 elif intervals:
                     before_speech.add(key)
         output.seconds_read = sum(durations.values())
-        chains = link_pairs(
+        joinable = (
             (left, right)
             for left, right in pairs
             if left.utterance_id not in before_speech
             and output.failed.keys().isdisjoint([left.utterance_id, right.utterance_id])
         )
-        cue_groups = [group for chain in chains for group in group_short_cues(chain, limits)]
+        cue_groups = list(group_short_cues(joinable, limits))
         segmenter.load_words(cue_groups)
         unaligned = []
         for key in segmenter.long_ids:
@@ -104,9 +110,9 @@ def segment_data(src: Source, dst: Destination, options: SegmentOptions) -> Data
         output.raise_if_failed()
         for cues in cue_groups:
             segmenter.join_cues(cues)
-        SegmentWriter(data, output, segmenter.segments, durations).write_tables()
+        SegmentWriter(segmenter, output).write_tables()
         excluded = sorted(segmenter.excluded, key=lambda line: line.partition(" ")[0])
-        write_lines(output.staging_directory / EXCLUDED_FILENAME, excluded)
+        write_lines(output.staging_directory / "excluded", excluded)
         log_summary(segmenter, unaligned, list(map(len, cue_groups)))
         if before_speech:
             log.info(f"found speech in {format_count(len(before_speech), 'gap')} between cues")
@@ -128,7 +134,7 @@ def log_summary(segmenter: Segmenter, unaligned: list[str], group_sizes: list[in
     if seconds or word_count:
         log.info(
             f"left out {seconds:.1f} s of untranscribed speech and "
-            f"{format_count(word_count, 'unspoken word')}: see `{EXCLUDED_FILENAME}`"
+            f"{format_count(word_count, 'unspoken word')}: see `excluded`"
         )
     if unaligned:
         log.warning(

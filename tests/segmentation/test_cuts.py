@@ -6,16 +6,15 @@ from hypothesis import strategies as st
 
 from uttprep.alignment.token_boundaries import locate_token_boundaries
 from uttprep.annotations.ctm import CtmWord
-from uttprep.segmentation.cuts import DurationLimits
+from uttprep.segmentation.cuts import SegmentLimits
 from uttprep.segmentation.joining import (
     JoinCandidate,
     find_joinable_pairs,
     group_short_cues,
-    link_pairs,
 )
 from uttprep.segmentation.transcripts import cut_between_words
 
-LIMITS = DurationLimits(2, 10)
+LIMITS = SegmentLimits(2, 10)
 
 
 @given(
@@ -68,6 +67,5 @@ def test_a_sentence_end_is_preferred_to_a_longer_pause():
 )
 def test_only_short_adjacent_cues_of_one_kind_are_joined(cues, expected):
     candidates = (JoinCandidate(a, b, str(i), kind) for i, (a, b, kind) in enumerate(cues))
-    chains = link_pairs(find_joinable_pairs(candidates, 0.5))
-    groups = [group for chain in chains for group in group_short_cues(chain, LIMITS)]
+    groups = group_short_cues(find_joinable_pairs(candidates, 0.5), LIMITS)
     assert ["".join(cue.utterance_id for cue in group) for group in groups] == expected

@@ -11,7 +11,6 @@ from contextlib import ExitStack
 from itertools import groupby, pairwise
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
 
 from uttprep.annotations.ctm import read_ctm
 from uttprep.annotations.phrases import PHRASES_FILENAME, parse_phrases
@@ -21,10 +20,11 @@ from uttprep.datadir.size import Size
 from uttprep.datadir.table import stream_rows
 from uttprep.datadir.utterance import measure_duration
 from uttprep.errors import DataError, format_count
-from uttprep.exporters.registry import Labels, Word, get_format
-from uttprep.exporters.timestamps import insert_timestamps
+from uttprep.exporters.registry import Entry, ExportSettings, Labels, get_format
+from uttprep.exporters.timestamps import has_too_many_tokens, insert_timestamps
 from uttprep.jobs.task import Job, Result
 from uttprep.quality.flags import FLAGS_FILENAME, list_flag_tables, read_flags
+from uttprep.segmentation.whisper_tokens import MAX_TOKENS
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import Recording, create_recording_tasks, create_sorted_lookup
 from uttprep.text.options import BY_UTTERANCE
@@ -39,37 +39,35 @@ _LINE_SEPARATOR = re.compile("[\x85\u2028\u2029]")
 _encode_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class ExportSettings(NamedTuple):
-    format: str
-    is_segmented: bool
-    default_channel: Channel
-
-
 def write_export(
     source: DataDir, output: StageOutput, format_name: str, text_file: str, has_timestamps: bool
 ) -> None:
-    get_labels = _create_label_lookup(source, text_file)
+    get_labels, overlong_ids = _create_label_lookup(source, text_file), list[str]()
     if has_timestamps:
-        get_labels = _wrap_with_timestamps(get_labels, source)
+        get_labels = _wrap_with_timestamps(get_labels, source, overlong_ids)
     tasks = create_recording_tasks(source, output, get_labels)
     settings = ExportSettings(
         format_name, source.has_file("segments"), _get_default_channel(source)
     )
     results = output.run_jobs(export_recordings, settings, tasks, min_job_weight=_MIN_JOB_WEIGHT)
     export_format = get_format(format_name)
-    filenames = export_format.filenames
+    filenames = export_format.filename, *export_format.audio_manifests
     utterance_count = file_count = 0
     with ExitStack() as stack:
         files = {n: open_manifest(output.staging_directory / n, stack) for n in filenames}
         for result in results:
             for name, rows in result.rows.items():
                 files[name].write("".join(f"{line}\n" for line in rows.values()).encode())
-            utterance_count += len(result.rows.get(filenames[-1], ()))
+            utterance_count += len(result.rows.get(export_format.filename, ()))
             file_count += len(result.files)
-    if export_format.finalize:
-        export_format.finalize(output.staging_directory)
+    export_format.finalize(output.staging_directory)
     if file_count:
         log.info(f"wrote {format_count(file_count, 'audio file')} to {output.destination}/audio")
+    if overlong_ids:
+        log.warning(
+            f"flagged {format_count(len(overlong_ids), 'transcript')} `too_many_tokens`, such as "
+            f"{overlong_ids[0]}. Run segment_data with --max-tokens {MAX_TOKENS}"
+        )
     output.verbatim = True  # DST is not a data directory.
     output.size_out = Size(utterance_count, output.seconds_read)
 
@@ -81,15 +79,17 @@ def export_recordings(
 
     export_format = get_format(job.settings.format)
     for recording in recordings:
-        exporter = RecordingExporter(
-            export_format, job.settings.default_channel, job.staging_directory, job.destination
-        )
-        rows: dict[str, dict[str, str]] = {name: {} for name in export_format.filenames}
-        seconds = 0.0
-        for audio in exporter.list_audio(recording, job.settings.is_segmented):
-            seconds += sum(utterance.duration for utterance in audio.utterances)
-            for name, entry in export_format.list_entries(audio):
-                rows[name][str(len(rows[name]))] = format_entry(entry)
+        exporter = RecordingExporter(job, recording)
+        files = exporter.list_files()
+        utterances = [(file, *each) for file, group in files for each in group]
+        entries = {export_format.filename: [export_format.create_entry(*u) for u in utterances]}
+        for name, create_entry in export_format.audio_manifests.items():
+            entries[name] = [create_entry(file) for file, _ in files]
+        rows = {
+            name: {str(index): format_entry(entry) for index, entry in enumerate(each)}
+            for name, each in entries.items()
+        }
+        seconds = sum(utterance.duration for _, utterance, _ in utterances)
         yield Result(rows, exporter.errors, exporter.written_files, seconds)
 
 
@@ -101,7 +101,7 @@ def _get_default_channel(source: DataDir) -> Channel:
     return "all" if any("multichannel" in flags.split() for _, flags in rows) else "mix"
 
 
-def format_entry(entry: dict[str, object]) -> str:
+def format_entry(entry: Entry) -> str:
     line = _encode_json({key: value for key, value in entry.items() if value is not None})
     return _LINE_SEPARATOR.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
 
@@ -128,16 +128,15 @@ def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Lab
         if (text := get_text(id_)) is None and has_text:
             raise DataError(f"it is not in {source.path / text_file}. Run uttprep fix_data_dir")
         speaker = (get_speaker(id_) if has_speakers else source.utt2spk.get(id_)) or id_
-        return Labels(
-            text,
-            (get_original(id_) or "") if has_original else None,
-            speaker,
-            get_language(id_) or language,
-            None if genders is None else genders.get(speaker, ""),
-            _parse_mismatch(get_mismatch(id_)),
-            list(dict.fromkeys(flags.get(id_, ()))) if flag_tables else None,
-            get_words(id_) if get_words else None,
-        )
+        extra = {
+            "text_original": (get_original(id_) or "") if has_original else None,
+            "mismatch": _parse_mismatch(get_mismatch(id_)),
+            "flags": list(dict.fromkeys(flags.get(id_, ()))) if flag_tables else None,
+            # pyarrow cannot infer one type from empty lists and lists of objects.
+            "words": (get_words(id_) or None) if get_words else None,
+        }
+        gender = None if genders is None else genders.get(speaker, "")
+        return Labels(text, speaker, get_language(id_) or language, gender, extra)
 
     return get_labels
 
@@ -149,32 +148,39 @@ def _parse_mismatch(value: str | None) -> float | None:
         raise DataError(f"its score in utt2mismatch, {value!r}, is not a number") from None
 
 
-def _create_word_lookup(path: Path) -> Callable[[str], list[Word]]:
+def _create_word_lookup(path: Path) -> Callable[[str], list[Entry]]:
     """The lookup takes ids in sorted order, so that a sorted `ctm` need not fit in memory."""
     get_key = attrgetter("key")
     is_sorted = sum(a > b for a, b in pairwise(map(get_key, read_ctm(path)))) == 0
     groups = groupby(read_ctm(path) if is_sorted else sorted(read_ctm(path), key=get_key), get_key)
     group = next(groups, None)
 
-    def get_words(id_: str) -> list[Word]:
+    def get_words(id_: str) -> list[Entry]:
         nonlocal group
         while group and group[0] < id_:
             group = next(groups, None)
         words = group[1] if group and group[0] == id_ else ()
-        return [Word(w.word, w.start, round(w.end, 6), w.confidence) for w in words]
+        return [
+            {"word": w.word, "start": w.start, "end": round(w.end, 6), "confidence": w.confidence}
+            for w in words
+        ]
 
     return get_words
 
 
 def _wrap_with_timestamps(
-    get_labels: Callable[[str], Labels], source: DataDir
+    get_labels: Callable[[str], Labels], source: DataDir, overlong_ids: list[str]
 ) -> Callable[[str], Labels]:
     get_text, get_phrases = (create_sorted_lookup(source, n) for n in ("text", PHRASES_FILENAME))
 
     def get_timed_labels(id_: str) -> Labels:
         labels, phrases = get_labels(id_), parse_phrases(get_phrases(id_) or "")
         text, seconds = get_text(id_) or "", measure_duration(source, id_)
-        return labels._replace(text=insert_timestamps(labels.text or "", text, phrases, seconds))
+        text = insert_timestamps(labels.text or "", text, phrases, seconds)
+        if has_too_many_tokens(text):
+            overlong_ids.append(id_)
+            labels.extra["flags"] = [*(labels.extra["flags"] or ()), "too_many_tokens"]
+        return labels._replace(text=text)
 
     return get_timed_labels
 

@@ -7,9 +7,15 @@ from itertools import pairwise
 from uttprep.alignment.token_boundaries import locate_token_boundaries
 from uttprep.annotations.phrases import PHRASES_FILENAME, Phrase
 from uttprep.errors import DataError
+from uttprep.segmentation.whisper_tokens import (
+    MAX_TOKENS,
+    SPECIAL_TOKEN_COUNT,
+    estimate_token_count,
+)
 
 _TICKS_PER_SECOND = 50
 _MAX_SECONDS = 30
+_SPECIAL_TOKEN = re.compile(r"<\|[^|\s]*\|>")
 
 
 def insert_timestamps(transcript: str, text: str, phrases: Sequence[Phrase], seconds: float) -> str:
@@ -19,7 +25,7 @@ def insert_timestamps(transcript: str, text: str, phrases: Sequence[Phrase], sec
             f"it is {seconds:.2f} s long, and Whisper's timestamps end at {_MAX_SECONDS} s. "
             "Run uttprep segment_data first"
         )
-    if token := re.search(r"<\|[^|\s]*\|>", transcript):
+    if token := _SPECIAL_TOKEN.search(transcript):
         raise DataError(f"its transcript contains {token[0]}, which Whisper reads as a token")
     if not transcript:
         return ""
@@ -48,6 +54,11 @@ def insert_timestamps(transcript: str, text: str, phrases: Sequence[Phrase], sec
         f"{_format_tick(start)} {transcript[offset:stop].strip()}{_format_tick(end)}"
         for (start, end, offset), (_, _, stop) in pairwise([*spans, (0, 0, len(transcript))])
     )
+
+
+def has_too_many_tokens(timed_text: str) -> bool:
+    words, timestamp_count = _SPECIAL_TOKEN.subn("", timed_text)
+    return estimate_token_count(words) + timestamp_count + SPECIAL_TOKEN_COUNT > MAX_TOKENS
 
 
 def _format_tick(tick: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from uttprep.segmentation.cuts import Cut, DurationLimits, select_cuts
+from uttprep.segmentation.cuts import Cut, SegmentLimits, select_cuts
 
 TIME_TOLERANCE = 0.5
 """A gap or an overlap up to this long is taken for imprecise times. A longer one may have words."""
@@ -18,19 +18,27 @@ class JoinCandidate(NamedTuple):
     """Only cues of equal kind are joined, such as those of one speaker and language."""
     cue_index: int | None = None
     """From utt2cue."""
+    token_count: float = 0.0
 
 
 def group_short_cues(
-    chain: list[JoinCandidate], limits: DurationLimits
+    pairs: Iterable[tuple[JoinCandidate, JoinCandidate]], limits: SegmentLimits
 ) -> Iterator[list[JoinCandidate]]:
-    # A cut is rewarded, so a cue is joined only to bring a short one up to the minimum.
-    inner = [
-        Cut(left.end, right.start, -1 - right.start + left.end) for left, right in pairwise(chain)
-    ]
-    candidates = [Cut(0, chain[0].start), *inner, Cut(chain[-1].end, 0)]
-    for first, stop in pairwise(select_cuts(candidates, limits)):
-        if stop - first > 1:
-            yield chain[first:stop]
+    """The groups of two or more cues, among the `pairs` that may be joined."""
+    chains: list[list[JoinCandidate]] = []
+    for left, right in pairs:
+        if not chains or chains[-1][-1] != left:
+            chains.append([left])
+        chains[-1].append(right)
+    for chain in chains:
+        candidates = [Cut(0, chain[0].start)]
+        for cue, following in zip(chain, [*chain[1:], chain[-1]], strict=True):
+            # A cut is rewarded, so a cue is joined only to bring a short one up to the minimum.
+            cost = -1 - following.start + cue.end
+            candidates.append(Cut(cue.end, following.start, cost, token_count=cue.token_count))
+        for first, stop in pairwise(select_cuts(candidates, limits)):
+            if stop - first > 1:
+                yield chain[first:stop]
 
 
 def find_joinable_pairs(
@@ -53,12 +61,3 @@ def find_joinable_pairs(
         is_next = left.cue_index is None or right.cue_index in (None, left.cue_index + 1)
         if is_next and overlapping.isdisjoint((left, right)):
             yield left, right
-
-
-def link_pairs(pairs: Iterable[tuple[JoinCandidate, JoinCandidate]]) -> list[list[JoinCandidate]]:
-    chains: list[list[JoinCandidate]] = []
-    for left, right in pairs:
-        if not chains or chains[-1][-1] != left:
-            chains.append([left])
-        chains[-1].append(right)
-    return chains

@@ -8,14 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from uttprep.audio.samples import Audio
-from uttprep.segmentation.cuts import (
-    LONG_PAUSE_COST,
-    MAX_INNER_PAUSE,
-    PADDING,
-    Cut,
-    DurationLimits,
-    select_cuts,
-)
+from uttprep.segmentation.cuts import PADDING, Cut, SegmentLimits, create_pause_cut, select_cuts
 from uttprep.vad.scp import Interval
 
 _FRAME_RATE = 100
@@ -27,35 +20,25 @@ _LEVEL_RANGE_DB = 40
 
 
 def cut_at_pauses(
-    audio: Audio, first: int, stop: int, speech: Sequence[Interval], limits: DurationLimits
+    audio: Audio, first: int, stop: int, speech: Sequence[Interval], limits: SegmentLimits
 ) -> list[Interval]:
     """Segments, in seconds from frame `first`, that cover all of the sorted `speech` intervals."""
     duration = (stop - first) / audio.rate
-    speech = [(start, min(end, duration)) for start, end in speech if start < duration] or [
-        (0, duration)
-    ]
+    speech = [(start, min(end, duration)) for start, end in speech if start < duration]
+    speech = speech or [(0, duration)]
     hop = round(audio.rate / _FRAME_RATE)
-    costs = np.concatenate(
-        [
-            _compute_cut_costs(audio, stop, start, hop)
-            for start in range(first, stop, hop * _BLOCK_FRAMES)
-        ]
-    )
+    block_starts = range(first, stop, hop * _BLOCK_FRAMES)
+    costs = np.concatenate([_compute_cut_costs(audio, stop, start, hop) for start in block_starts])
     frame_rate = audio.rate / hop
     candidates = [Cut(0, max(0, speech[0][0] - PADDING))]
     for (start, end), (next_start, _) in pairwise([*speech, (duration, duration)]):
-        for left in range(
-            int(start * frame_rate) + 1, int(end * frame_rate) - 1, _CANDIDATE_SPACING_FRAMES
-        ):
-            window = costs[left : min(left + _CANDIDATE_SPACING_FRAMES, int(end * frame_rate) - 1)]
+        last_frame = int(end * frame_rate) - 1
+        for left in range(int(start * frame_rate) + 1, last_frame, _CANDIDATE_SPACING_FRAMES):
+            window = costs[left : min(left + _CANDIDATE_SPACING_FRAMES, last_frame)]
             time = (left + int(window.argmin()) + 0.5) / frame_rate
             candidates.append(Cut(time, time, float(window.min())))
-        padding = min(PADDING, (next_start - end) / 2)
-        cost = LONG_PAUSE_COST if next_start - end > MAX_INNER_PAUSE else 0.5 - padding
-        if next_start - end <= 2 * PADDING:
-            candidates.append(Cut(end + padding, end + padding, cost))
-        else:
-            candidates.append(Cut(end + padding, next_start - padding, cost))
+        cost = 0.5 - min(PADDING, (next_start - end) / 2)
+        candidates.append(create_pause_cut(end, next_start, cost))
     candidates[-1] = Cut(min(duration, speech[-1][1] + PADDING), duration)
     selected = [candidates[index] for index in select_cuts(candidates, limits)]
     return [(left.start, right.end) for left, right in pairwise(selected)]

@@ -3,7 +3,7 @@
 import math
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache
 from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from uttprep.annotations.phrases import Phrase
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import TABLES
 from uttprep.errors import DataError
-from uttprep.segmentation.cuts import DurationLimits
+from uttprep.segmentation.cuts import SegmentLimits
 from uttprep.segmentation.joining import TIME_TOLERANCE, JoinCandidate, find_joinable_pairs
 from uttprep.segmentation.transcripts import (
     cut_between_words,
@@ -22,6 +22,7 @@ from uttprep.segmentation.transcripts import (
     mark_doubtful_skips,
     split_phrases,
 )
+from uttprep.segmentation.whisper_tokens import TIMESTAMP_TOKEN_COUNT, estimate_token_count
 from uttprep.vad.scp import Interval, load_intervals, merge_intervals
 
 _TEXT_TABLES = [name for name, spec in TABLES.items() if spec.on_segment == "transcript"]
@@ -44,53 +45,47 @@ class Segmenter:
     """Collects `segments`, and the lines of `excluded`, whose times are also the recording's."""
 
     def __init__(
-        self,
-        source: DataDir,
-        durations: Mapping[str, float],
-        limits: DurationLimits,
-        delimiter: str,
+        self, source: DataDir, durations: Mapping[str, float], limits: SegmentLimits, delimiter: str
     ) -> None:
+        self.source, self.durations = source, durations
         self.segments: list[NewSegment] = []
         self.excluded: list[str] = []
-        self._source, self._durations = source, durations
+        self.long_ids = [key for key in durations if durations[key] > limits.maximum + 1e-6]
         self._limits, self._delimiter = limits, delimiter
         self._words: dict[str, list[CtmWord]] = {}
-
-    @cached_property
-    def long_ids(self) -> list[str]:
-        return [
-            key for key, seconds in self._durations.items() if seconds > self._limits.maximum + 1e-6
-        ]
+        # Cached, because `has_file` makes a system call.
+        self.read_table = cache(lambda n: source.read_table(n) if source.has_file(n) else {})
 
     def list_joinable_pairs(
         self, max_gap: float, join_speakers: bool
     ) -> list[tuple[JoinCandidate, JoinCandidate]]:
         tracks: dict[tuple[str, int | None], list[JoinCandidate]] = {}
-        can_join = self._limits.minimum and self._source.has_file("segments")
-        for key, duration in self._durations.items() if can_join else ():
-            recording_id, start, _ = self._source.segments[key]
+        can_join = self._limits.minimum and self.source.has_file("segments")
+        for key, duration in self.durations.items() if can_join else ():
+            recording_id, start, _ = self.source.segments[key]
             kind = (
-                join_speakers or self._source.utt2spk.get(key, key),
+                join_speakers or self.source.utt2spk.get(key, key),
                 # The speech of a cue with no words would be missing from the joined text.
-                any(map(str.isalnum, self.get_row("text", key))),
+                any(map(str.isalnum, text := self.get_row("text", key))),
                 # Dropping a flagged cue must not drop its neighbours.
                 MISMATCH_FLAG in self.get_row("flags.alignment", key),
                 *(self.get_row(name, key) for name in _MATCHED_TABLES),
             )
             index = int(row) if (row := self.get_row("utt2cue", key)).isdecimal() else None
-            track = tracks.setdefault((recording_id, self._source.channels.get(key)), [])
-            track.append(JoinCandidate(start, start + duration, key, kind, index))
+            track = tracks.setdefault((recording_id, self.source.channels.get(key)), [])
+            token_count = estimate_token_count(f" {text}") + TIMESTAMP_TOKEN_COUNT
+            track.append(JoinCandidate(start, start + duration, key, kind, index, token_count))
         return [pair for cues in tracks.values() for pair in find_joinable_pairs(cues, max_gap)]
 
     def get_row(self, name: str, key: str) -> str:
-        return self._source.read_table(name).get(key, "") if self._source.has_file(name) else ""
+        return self.read_table(name).get(key, "")
 
     def load_words(self, cue_groups: Iterable[list[JoinCandidate]]) -> None:
         """Read the lines of `ctm` that belong to utterances that are cut or joined."""
         keys = {*self.long_ids, *(cue.utterance_id for group in cue_groups for cue in group)}
-        for word in read_ctm(self._source.get_path("ctm")) if self._source.has_file("ctm") else ():
+        for word in read_ctm(self.source.get_path("ctm")) if self.source.has_file("ctm") else ():
             if word.key in keys:
-                offset = self._source.segments[word.key].start
+                offset = self.source.segments[word.key].start
                 shifted = word._replace(start=word.start + offset, end=word.end + offset)
                 self._words.setdefault(word.key, []).append(shifted)
 
@@ -118,10 +113,10 @@ class Segmenter:
 
     def add_untranscribed_cuts(self, key: str, pieces: Sequence[Interval]) -> None:
         """`pieces` are in seconds from the start of the utterance."""
-        offset, speech = self._source.segments[key].start, self._read_intervals("vad.scp", key)
+        offset, speech = self.source.segments[key].start, self._read_intervals("vad.scp", key)
         for start, end in pieces:
             self.segments.append(NewSegment([key], offset + start, offset + end, {}, [], speech))
-        for (_, start), (end, _) in pairwise([(0, 0), *pieces, (self._durations[key], 0)]):
+        for (_, start), (end, _) in pairwise([(0, 0), *pieces, (self.durations[key], 0)]):
             if end - start >= 0.01:
                 self.excluded.append(f"{key} no_speech {offset + start:.2f} {offset + end:.2f}")
 
@@ -142,8 +137,8 @@ class Segmenter:
         spellings = [*boundaries.values()] or [locate_token_boundaries(tokens, " ".join(tokens))]
         untranscribed = self._read_intervals("utt2untranscribed", key)
         words = mark_doubtful_skips(words, untranscribed)
-        offset = self._source.segments[key].start
-        bounds = offset, offset + self._durations[key]
+        offset = self.source.segments[key].start
+        bounds = offset, offset + self.durations[key]
         if not (pieces := cut_between_words(words, spellings, untranscribed, bounds, self._limits)):
             return False
         speech = self._read_intervals("vad.scp", key)
@@ -156,7 +151,7 @@ class Segmenter:
             phrases = split_phrases(words[indices], starts_sentence[indices], self._delimiter)
             segment = NewSegment([key], start, end, rows, words[indices], speech, phrases)
             self.segments.append(segment)
-        parts = self.get_row("reco2parts", self._source.segments[key].recording)
+        parts = self.get_row("reco2parts", self.source.segments[key].recording)
         exclusions = _list_exclusions(key, words, untranscribed, parts)
         self.excluded += [line for _, line in sorted(exclusions)]
         return True
@@ -166,8 +161,8 @@ class Segmenter:
             row = self.get_row(name, key)
             intervals = load_intervals(row, 16_000) if row else []
         except DataError as error:
-            raise DataError(f"{self._source.path / name}: {key}: {error}") from None
-        offset = self._source.segments[key].start
+            raise DataError(f"{self.source.path / name}: {key}: {error}") from None
+        offset = self.source.segments[key].start
         return merge_intervals([(offset + start, offset + end) for start, end in intervals])
 
 

@@ -11,14 +11,8 @@ from uttprep.alignment.mismatch import DOUBTFUL_CONFIDENCE
 from uttprep.alignment.token_boundaries import Certainty, TokenBoundary
 from uttprep.annotations.ctm import CtmWord
 from uttprep.annotations.phrases import Phrase
-from uttprep.segmentation.cuts import (
-    LONG_PAUSE_COST,
-    MAX_INNER_PAUSE,
-    PADDING,
-    Cut,
-    DurationLimits,
-    select_cuts,
-)
+from uttprep.segmentation.cuts import PADDING, Cut, SegmentLimits, create_pause_cut, select_cuts
+from uttprep.segmentation.whisper_tokens import TIMESTAMP_TOKEN_COUNT, estimate_token_count
 from uttprep.vad.scp import Interval
 
 _CERTAINTY_COSTS = {Certainty.BOTH_SIDES: 0, Certainty.ONE_SIDE: 6, Certainty.NONE: 1000}
@@ -47,11 +41,8 @@ def mark_doubtful_skips(
     and a stretched neighbour of any other unspoken run, get a confidence that flags the segment.
     """
     marked, trailer = list(words), str(_DOUBTFUL_CONFIDENCE)
-    if not (
-        rates := [
-            (each.end - each.start) / len(each.word) for each in words if each.end > each.start
-        ]
-    ):
+    rates = [(word.end - word.start) / len(word.word) for word in words if word.end > word.start]
+    if not rates:
         return marked
     max_rate = _STRETCH_RATIO * median(rates)
     for is_skipped, group in groupby(range(len(words)), lambda index: is_unspoken(words[index])):
@@ -79,7 +70,7 @@ def cut_between_words(
     spellings: Sequence[Sequence[TokenBoundary]],
     untranscribed: Sequence[Interval],
     bounds: Interval,
-    limits: DurationLimits,
+    limits: SegmentLimits,
 ) -> list[Piece]:
     """Pieces that hold every spoken word, and no unspoken word or `untranscribed` interval.
 
@@ -103,19 +94,19 @@ def cut_between_words(
         before += [words[runs[number - 1][1] - 1].end] if number else []
         after = untranscribed_starts[position : position + 1]
         after += [words[run[0]].start for run in runs[number + 1 : number + 2]]
-        start = min(
-            start, max(bounds[0], start - PADDING, *((start + time) / 2 for time in before))
-        )
-        end = min(bounds[1], max(end, min([end + PADDING, *((end + time) / 2 for time in after)])))
-        candidates = [
-            _create_cut(words[index - 1], words[index], [each[index] for each in spellings])
-            for index in range(first + 1, stop)
-        ]
-        candidates = [
-            Cut(start, start),
-            *candidates,
-            Cut(end, end, 0, _is_low_confidence(words[stop - 1])),
-        ]
+        earliest = max(bounds[0], start - PADDING, *((start + time) / 2 for time in before))
+        latest = min([end + PADDING, *((end + time) / 2 for time in after)])
+        start, end = min(start, earliest), min(bounds[1], max(end, latest))
+        candidates = [Cut(start, start)]
+        for index, word in enumerate(words[first:stop], first + 1):
+            cut, token_count = Cut(end, end), estimate_token_count(f" {word.word}")
+            if index < stop:
+                cut = _create_cut(word, words[index], [each[index] for each in spellings])
+                pause = words[index].start - word.end
+                if spellings[0][index].ends_sentence or pause > _MIN_PHRASE_PAUSE:
+                    token_count += TIMESTAMP_TOKEN_COUNT
+            is_low = word.confidence is not None and word.confidence < DOUBTFUL_CONFIDENCE
+            candidates.append(Cut(*cut[:3], is_low, token_count))
         pieces += [
             Piece(candidates[left].start, candidates[right].end, slice(first + left, first + right))
             for left, right in pairwise(select_cuts(candidates, limits))
@@ -137,18 +128,11 @@ def split_phrases(
     return phrases
 
 
-def _is_low_confidence(word: CtmWord) -> bool:
-    return word.confidence is not None and word.confidence < DOUBTFUL_CONFIDENCE
-
-
 def _create_cut(left: CtmWord, right: CtmWord, boundaries: Sequence[TokenBoundary]) -> Cut:
-    pause = max(0, right.start - left.end)
     ends_sentence = any(boundary.ends_sentence for boundary in boundaries)
-    if pause > MAX_INNER_PAUSE:
-        cost = LONG_PAUSE_COST
-    else:
-        cost = 0.2 if ends_sentence else 1 if any(each.ends_clause for each in boundaries) else 2
-        cost += 1 / (0.1 + 10 * pause)
+    cost = 0.2 if ends_sentence else 1 if any(each.ends_clause for each in boundaries) else 2
+    cost += 1 / (0.1 + 10 * max(0, right.start - left.end))
+    end, start, cost, *_ = create_pause_cut(left.end, right.start, cost)
     # Next to a doubtful word, the boundary may be in the wrong position.
     confidences = [word.confidence for word in (left, right)]
     cost += 10 * (1 - min((each for each in confidences if each is not None), default=1))
@@ -156,5 +140,4 @@ def _create_cut(left: CtmWord, right: CtmWord, boundaries: Sequence[TokenBoundar
         cost += _CERTAINTY_COSTS[Certainty.NONE]  # Its audio may be on either side.
     certainty = min(boundary.certainty for boundary in boundaries)
     cost += 0 if ends_sentence and certainty else _CERTAINTY_COSTS[certainty]
-    padding = min(PADDING, (right.start - left.end) / 2)
-    return Cut(left.end + padding, right.start - padding, cost, _is_low_confidence(left))
+    return Cut(end, start, cost)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from uttprep.jobs.task import Job, Result
-from uttprep.segmentation.cuts import DurationLimits
+from uttprep.segmentation.cuts import SegmentLimits
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
 from uttprep.vad.scp import Interval, format_intervals, load_intervals, merge_intervals
 
@@ -19,7 +19,7 @@ _CONTEXT_SECONDS = 1.0
 
 
 class SegmentSettings(NamedTuple):
-    limits: DurationLimits
+    limits: SegmentLimits
     method: str
     model: Path | None
 

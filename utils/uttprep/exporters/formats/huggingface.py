@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from uttprep.errors import DataError
-from uttprep.exporters.registry import ExportedAudio, ExportFormat, ManifestEntry
+from uttprep.exporters.registry import AudioFile, Entry, ExportedUtterance, ExportFormat, Labels
 
 _MANIFEST = "metadata.jsonl"
 _ISO_DATE_VALUE = re.compile(rb'": ("\d{4}-\d\d-\d\d(?:[ T][\d:.+Z-]+)?")')
@@ -15,23 +14,20 @@ _INFERENCE_BYTES = 10 << 20
 _SPARSE_VALUE = re.compile(rb'"(mismatch": |flags": \["|words": \[{|confidence": [-\d])')
 
 
-def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
-    for utterance in audio.utterances:
-        labels = utterance.labels
-        entry: dict[str, object] = {
-            "file_name": audio.path,
-            "id": utterance.id,
-            "text": labels.text,
-            "speaker": labels.speaker,
-            "language": labels.language,
-            "gender": labels.gender,
-            "duration": utterance.duration,
-            **labels.format_extra_fields(),
-        }
-        yield _MANIFEST, entry
+def create_entry(audio: AudioFile, utterance: ExportedUtterance, labels: Labels) -> Entry:
+    return {
+        "file_name": audio.path,
+        "id": utterance.id,
+        "text": labels.text,
+        "speaker": labels.speaker,
+        "language": labels.language,
+        "gender": labels.gender,
+        "duration": utterance.duration,
+        **labels.extra,
+    }
 
 
-def preserve_column_types(directory: Path) -> None:
+def fix_column_types(directory: Path) -> None:
     """Convert to Parquet, which has types, where `datasets` would infer a wrong one from JSON."""
     path = directory / _MANIFEST
     with path.open("rb") as file:
@@ -56,6 +52,4 @@ def preserve_column_types(directory: Path) -> None:
     path.unlink()
 
 
-FORMAT = ExportFormat(
-    (_MANIFEST,), list_entries, is_self_contained=True, finalize=preserve_column_types
-)
+FORMAT = ExportFormat(_MANIFEST, create_entry, is_self_contained=True, finalize=fix_column_types)

@@ -5,23 +5,24 @@ import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import ExitStack
+from operator import itemgetter
 from pathlib import Path
 
 from uttprep.errors import format_count
 from uttprep.exporters.manifests import format_entry, open_manifest
-from uttprep.exporters.registry import ExportedAudio, ExportFormat, ManifestEntry
+from uttprep.exporters.registry import AudioFile, Entry, ExportedUtterance, ExportFormat, Labels
 
 log = logging.getLogger(__name__)
 
 _SAMPLING_RATE = re.compile(rb'"sampling_rate": (\d+)')
-_RECORDINGS, _SUPERVISIONS = "recordings.jsonl.gz", "supervisions.jsonl.gz"
+_get_word_fields = itemgetter("word", "start", "end", "confidence")
+_RECORDINGS = "recordings.jsonl.gz"
 
 
-def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
+def create_recording(audio: AudioFile) -> Entry:
     channels = list(range(audio.channels))
-    recording: dict[str, object] = {
+    return {
         "id": audio.id,
         "sources": [{"type": "file", "channels": channels, "source": audio.path}],
         "sampling_rate": audio.rate,
@@ -29,30 +30,28 @@ def list_entries(audio: ExportedAudio) -> Iterator[ManifestEntry]:
         "duration": audio.frames / audio.rate,
         "channel_ids": channels,
     }
-    yield _RECORDINGS, recording
-    all_channels = channels if audio.channels > 1 else 0
-    for utterance in audio.utterances:
-        labels = utterance.labels
-        supervision: dict[str, object] = {
-            "id": utterance.id,
-            "recording_id": audio.id,
-            "start": utterance.start,
-            "duration": utterance.duration,
-            "channel": all_channels if utterance.channel is None else utterance.channel,
-            "text": labels.text,
-            "language": labels.language,
-            "speaker": labels.speaker,
-            "gender": labels.gender,
-        }
-        if labels.words:
-            items = [
-                (word, round(utterance.start + start, 6), round(end - start, 6), confidence)
-                for word, start, end, confidence in labels.words
-            ]
-            supervision["alignment"] = {"word": items}
-        extra = labels._replace(words=None).format_extra_fields()
-        supervision["custom"] = {key: extra[key] for key in extra if extra[key] is not None} or None
-        yield _SUPERVISIONS, supervision
+
+
+def create_supervision(audio: AudioFile, utterance: ExportedUtterance, labels: Labels) -> Entry:
+    all_channels = list(range(audio.channels)) if audio.channels > 1 else 0
+    custom = {key: value for key, value in labels.extra.items() if value is not None}
+    items = [
+        (word, round(utterance.start + start, 6), round(end - start, 6), confidence)
+        for word, start, end, confidence in map(_get_word_fields, custom.pop("words", ()))
+    ]
+    return {
+        "id": utterance.id,
+        "recording_id": audio.id,
+        "start": utterance.start,
+        "duration": utterance.duration,
+        "channel": all_channels if utterance.channel is None else utterance.channel,
+        "text": labels.text,
+        "language": labels.language,
+        "speaker": labels.speaker,
+        "gender": labels.gender,
+        "alignment": {"word": items} if items else None,
+        "custom": custom or None,
+    }
 
 
 def unify_sample_rates(directory: Path) -> None:
@@ -79,8 +78,9 @@ def unify_sample_rates(directory: Path) -> None:
 
 
 FORMAT = ExportFormat(
-    (_RECORDINGS, _SUPERVISIONS),
-    list_entries,
+    "supervisions.jsonl.gz",
+    create_supervision,
+    {_RECORDINGS: create_recording},
     supports_channel_index=True,
     finalize=unify_sample_rates,
 )
