@@ -11,16 +11,16 @@ from uttprep.errors import format_option_name
 
 
 def test_run_recipe_returns_the_last_directory_of_the_first_set(make_corpus, tmp_path, caplog):
-    for name in ("train", "dev"):
+    for name in ("Ann's set, 1", "dev"):
         make_corpus(tmp_path / name)
     out = tmp_path / "my out"
     caplog.set_level(logging.INFO, "uttprep")
-    options = {"sets": ["train", "dev"], "tokenize": False, "fs": None}
+    options = {"sets": ["Ann's set, 1", "dev"], "tokenize": False, "fs": None}
     tokenized = run_recipe(src=tmp_path, out=out, stop_stage=2, **options)
-    assert tokenized.path == out / "train/tokenized"
+    assert tokenized.path == out / "Ann's set, 1/tokenized"
     assert "== Stage 2: tokenize_text" in caplog.messages
     final = run_recipe(out=out, method="energy", drop_flags=["empty_text", "no_speech"])
-    assert final.path == out / "train/final" and final.text["ann-1"] == "It cost $5."
+    assert final.path == out / "Ann's set, 1/final" and final.text["ann-1"] == "It cost $5."
 
 
 @pytest.mark.parametrize(

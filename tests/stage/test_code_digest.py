@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from helpers import load_table, make_directory
-from uttprep.stage import code_digest
+from uttprep.stage import fingerprint
 
 STDIN_STAGE = """
 from uttprep import DataDir
@@ -27,14 +27,14 @@ run_stage("mine", None, "dst", lambda output: output.write_table("text", {"a": %
     ],
 )
 def test_digest_covers_package_and_library_versions(name, is_code, tmp_path, monkeypatch):
-    expected = code_digest.hash_code()
-    package = shutil.copytree(code_digest.PACKAGE_DIRECTORY, tmp_path / "uttprep")
-    monkeypatch.setattr(code_digest, "PACKAGE_DIRECTORY", package)
+    expected = fingerprint.hash_code()
+    package = shutil.copytree(fingerprint.PACKAGE_DIRECTORY, tmp_path / "uttprep")
+    monkeypatch.setattr(fingerprint, "PACKAGE_DIRECTORY", package)
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / name).parent.mkdir(exist_ok=True)
     with (tmp_path / name).open("a") as file:
         file.write("\n")
-    assert (code_digest.hash_code() != expected) == is_code
+    assert (fingerprint.hash_code() != expected) == is_code
 
 
 def test_stage_on_stdin_runs_and_is_rebuilt_when_it_changes(tmp_path):
@@ -49,5 +49,5 @@ def test_digest_covers_the_script_of_a_partial_function(tmp_path):
     digests = set()
     for text in "one", "two":
         (script := tmp_path / "stage.py").write_text(f"def build(a, output): return {text!r}\n")
-        digests.add(code_digest.hash_code(partial(runpy.run_path(str(script))["build"], 1)))
+        digests.add(fingerprint.hash_code(partial(runpy.run_path(str(script))["build"], 1)))
     assert len(digests) == 2

@@ -1,6 +1,6 @@
 """Errors that a user can act on, and message formatting. Commands print them with no traceback."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import islice
 
 
@@ -28,6 +28,13 @@ def format_truncated_list(items: Collection[str], max_items: int = 5) -> str:
 def format_count(count: int, noun: str) -> str:
     """`1 utterance`, `1,200 utterances`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_suggestion(word: str, choices: Iterable[str], default: str) -> str:
+    from difflib import get_close_matches
+
+    matches = get_close_matches(word, choices, 1)
+    return f"Did you mean {matches[0]}?" if matches else default
 
 
 def format_option_name(field_name: str) -> str:

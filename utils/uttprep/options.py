@@ -36,6 +36,8 @@ class Syntax(NamedTuple):
     separator: str | None = None
     """Joins the items of a list. A `Sequence` field without one is a repeatable option."""
     choices: Sequence[str] = ()
+    quote: Callable[[str], str] = str
+    """Escapes the separator in an item of a list."""
 
 
 def parse_boolean(text: str) -> bool:
@@ -107,19 +109,23 @@ class Field(NamedTuple):
             raise ValueError(f"invalid choice: {text!r} (choose from {', '.join(choices)})")
         return (self.syntax.parse or str)(text)
 
+    def format_texts(self, value: object) -> list[str]:
+        """A Python value as on the command line: one text, unless the field is repeatable."""
+        separator = self.syntax.separator
+        if not (isinstance(value, list | tuple) and (separator or self.is_repeatable)):
+            return [format_value(value)]
+        texts = [self.syntax.quote(format_value(item)) for item in value]
+        return [separator.join(texts)] if separator else texts
+
     def convert_value(self, value: object) -> Any:
         """The validated form of a Python value. None stands for the default."""
         if self.default is not msgspec.NODEFAULT and (value is None or value is self.default):
             return self.default
-        takes_list = self.is_repeatable or self.syntax.separator
-        items = value if takes_list and isinstance(value, list | tuple) else [value]
         try:
-            texts = map(format_value, items)
-            if self.is_repeatable:
-                return list(map(self.parse_text, texts))
-            return self.parse_text((self.syntax.separator or "").join(texts))
+            values = list(map(self.parse_text, self.format_texts(value)))
         except ValueError as error:
             raise UsageError(f"{self.name}: {error}") from None
+        return values if self.is_repeatable else values[0]
 
 
 def format_value(value: object) -> str:
@@ -153,9 +159,8 @@ def create_field(name: str, annotation: Any, default: object = msgspec.NODEFAULT
     parts = list(_walk_annotation(annotation))
     help_text = next((part for part in parts if isinstance(part, str)), "")
     syntax = next((part for part in parts if isinstance(part, Syntax)), Syntax())
-    if not syntax.parse:
-        parse = next((_PARSERS[type_] for type_ in _PARSERS if type_ in parts), None)
-        syntax = syntax._replace(parse=parse)
+    parse = syntax.parse or next((_PARSERS[type_] for type_ in _PARSERS if type_ in parts), str)
+    syntax = syntax._replace(parse=parse)
     is_repeatable = Sequence in parts and not syntax.separator
     return Field(name, default, help_text, syntax, type(None) in parts, is_repeatable)
 

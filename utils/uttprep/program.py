@@ -11,6 +11,9 @@ from uttprep.errors import DataError, UsageError, format_os_error
 
 log = logging.getLogger("uttprep")
 
+# Jobs provide the parallelism; an idle BLAS thread pool only costs CPU time at start-up.
+DEFAULT_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+
 
 def run_reporting_errors(name: str, action: Callable[[], int | None]) -> int:
     """Exit status 0 on success, 1 for bad data or a failed job, 2 for bad usage; no traceback."""
@@ -43,8 +46,7 @@ def _raise_interrupt(*_: object) -> NoReturn:
 
 def _configure_process(name: str) -> None:
     """Log to the terminal and to $UTTPREP_LOG, and make signals unwind the stack."""
-    # Jobs provide the parallelism; an idle BLAS thread pool only costs CPU time at start-up.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.update(DEFAULT_ENVIRONMENT | dict(os.environ))
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, _raise_interrupt)
 

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Collection
 
-from uttprep.errors import UsageError
+from uttprep.errors import UsageError, format_suggestion
 from uttprep.filesystem.text import read_text
 
 _SETTING = re.compile(r"(?:export\s+)?-{0,2}([A-Za-z][\w-]*)(?:\s*([=:])\s*|\s+|$)(.*)")
@@ -28,10 +28,8 @@ def read_config(
             raise UsageError(f"{location}: expected name=value or a # comment, not {line[:80]!r}")
         name = "--" + setting[1].lower().replace("_", "-")
         if name not in known_names:
-            from difflib import get_close_matches
-
-            matches = get_close_matches(name[2:], [option[2:] for option in known_names], 1)
-            hint = f"Did you mean {matches[0]}?" if matches else "Begin a comment with #."
+            names = (option[2:] for option in known_names)
+            hint = format_suggestion(name[2:], names, "Begin a comment with #.")
             raise UsageError(f"{location}: unknown option {setting[1]!r}. {hint}")
         value = _parse_value(setting[3], location)
         if not value and setting[2]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uttprep import __version__
+from uttprep.errors import format_suggestion
 
 if TYPE_CHECKING:
     from uttprep.cli.script import Script
@@ -69,7 +70,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.freeze()
         gc.enable()
         return command.main(rest)
-    print(_format_unknown_command(word) if word else format_overview(), file=sys.stderr)
+    hint = format_suggestion(word, MODULES, "`uttprep --help` lists the commands.")
+    error = f"uttprep: error: unknown command {word!r}. {hint}"
+    print(error if word else format_overview(), file=sys.stderr)
     return 2
 
 
@@ -96,11 +99,3 @@ def _read_summary(module: str) -> str:
     """The first line of a script's documentation, which follows its `#!` line."""
     path = RUN_SH if module == "run" else PACKAGE / f"{module.replace('.', '/')}.py"
     return path.read_text("utf-8").split("\n", 2)[1].strip('#" ')
-
-
-def _format_unknown_command(word: str) -> str:
-    from difflib import get_close_matches
-
-    matches = get_close_matches(word, MODULES, 1)
-    hint = f"Did you mean {matches[0]}?" if matches else "`uttprep --help` lists the commands."
-    return f"uttprep: error: unknown command {word!r}. {hint}"

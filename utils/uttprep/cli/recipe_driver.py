@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Iterator
 from functools import partial
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -22,11 +23,12 @@ from uttprep.cli.main import MODULES, RUN_SH, load_command
 from uttprep.cli.recipe_parser import RecipeParser
 from uttprep.errors import UsageError
 from uttprep.filesystem.locks import wait_for_lock
-from uttprep.program import run_reporting_errors
+from uttprep.program import DEFAULT_ENVIRONMENT, run_reporting_errors
+from uttprep.recipe.policy import get_policy
 from uttprep.recipe.program_stage import run_program, run_program_stage
 from uttprep.recipe.run import RecipeRun
 from uttprep.recipe.sets import escape_operand
-from uttprep.stage.code_digest import hash_code
+from uttprep.stage.fingerprint import hash_code
 from uttprep.stage.pipeline import STANDARD_STAGES, PipelineStage
 
 log = logging.getLogger("uttprep")
@@ -36,6 +38,7 @@ def serve_requests() -> None:
     requests, replies = open(3, "rb"), open(4, "wb", buffering=0)  # noqa: SIM115
     words = _read_requests(requests)
     _, script, *argv = next(words)
+    gc.disable()  # Imports create no garbage, and trigger collections.
     parser = RecipeParser()
     if not argv or {"-h", "--help"} & set(argv):
         print(parser.format_help(), end="")
@@ -60,6 +63,7 @@ def serve_requests() -> None:
         replies.write(os.fsencode(" ".join(assignments) + "\0"))
         hash_code()  # The forks inherit its cached result.
         gc.freeze()
+        gc.enable()
         for request, *arguments in words:
             if request == "finish_run":
                 if warnings.exists():
@@ -83,6 +87,7 @@ def _read_requests(file: BinaryIO) -> Iterator[list[str]]:
     while word_count := read_field():
         words = list(islice(iter(read_field, None), int(word_count)))
         os.environ.clear()
+        os.environ.update(DEFAULT_ENVIRONMENT)
         os.environ.update(field.partition("=")[::2] for field in iter(read_field, ""))
         yield words
 
@@ -99,13 +104,17 @@ def _run_stage(run: RecipeRun, *arguments: str) -> None:
         command = Path(next(filter(os.path.isfile, rest if is_interpreter else ()), program)).name
     switch = STANDARD_STAGES[command].switch if command in STANDARD_STAGES else ""
     stage = PipelineStage(int(number), command, "" if name == "-" else name, switch)
-    if command == "retime_segments" and not run.should_retime(argv):
+    if run.is_omitted(argv):
         return None
     print(f"== Stage {number}: {command}", flush=True)
     source_name = run.start_stage(stage)
     if not stage.directory:
         return _fork_command(run, stage, run.plan.out, [*argv, escape_operand(str(run.plan.out))])
     for each, words in run.list_set_commands(stage, argv, source_name):
+        if get_policy(words[0]).inputs and not os.path.exists(words[-1]):
+            # This stage cannot be skipped, and each later fork would import these again.
+            import_module("soundfile")  # It imports numpy.
+            gc.freeze()
         os.environ["UTTPREP_TEST_SET"] = str(each.is_test).lower()
         _fork_command(run, stage, Path(each.directory), words)
 

@@ -13,8 +13,7 @@ from uttprep.jobs.runners import parse_cmd
 from uttprep.options import format_value, map_option_names
 from uttprep.recipe.options import RecipeOptions
 from uttprep.recipe.plan import RunPlan
-from uttprep.recipe.saved_options import OptionValues
-from uttprep.stage.pipeline import STANDARD_STAGES
+from uttprep.stage.pipeline import STANDARD_STAGES, OptionValues
 
 _DESCRIPTION = """Run the whole recipe: a corpus in, OUT/final and a report out.
 

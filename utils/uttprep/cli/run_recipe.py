@@ -85,11 +85,9 @@ def _format_options(options: Mapping[str, object]) -> Iterator[str]:
     for name, value in options.items():
         if name not in fields:
             raise UsageError(f"run_recipe(): got an unexpected keyword argument {name!r}")
-        items = value if isinstance(value, list | tuple) else [value]
-        texts = [os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in items]
-        if separator := fields[name].syntax.separator:
-            texts = [separator.join(texts)]
-        elif len(texts) != 1 and not fields[name].is_repeatable:
-            raise UsageError(f"{format_option_name(name)}: expected one value, not {value!r}")
-        if value is not None:
-            yield from (f"{format_option_name(name)}={text}" for text in texts)
+        option = format_option_name(name)
+        try:
+            texts = [] if value is None else fields[name].format_texts(value)
+        except ValueError:
+            raise UsageError(f"{option}: expected one value, not {value!r}") from None
+        yield from (f"{option}={text}" for text in texts)

@@ -1,89 +1,63 @@
 """Distribute tasks among jobs, and run only those that have no cached result."""
 
 import hashlib
-import json
 import logging
 import os
 import shutil
 import sys
 import tempfile
 from array import array
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import accumulate, compress, count, islice, pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate, compress, islice, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.jobs.results import merge_results, read_result_lines, reuse_results
-from uttprep.jobs.task import Task, Worker, encode_json
-from uttprep.jobs.worker import JobPlan, run_batches
+from uttprep.jobs.task import Job, Task, Worker, encode_json
+from uttprep.jobs.worker import build_job_argv, run_batches
+from uttprep.jobs.workspace import Workspace
+from uttprep.options import JobOptions
 
 log = logging.getLogger(__name__)
-
-
-class BuildDirectories(NamedTuple):
-    staging_directory: Path
-    destination: Path
-    """The published path of `staging_directory`; a previous version may exist there."""
-    edited_files: Collection[str]
-    """The files of `destination` that a user modified, which invalidates their tasks."""
-    previous_attempts: Sequence[Path]
-    """The staging directories of interrupted runs."""
-
-
-class Parallelism(NamedTuple):
-    job_count: int | None
-    """None selects as many local jobs as there are cores and work for."""
-    cmd: str
-    min_job_weight: float
 
 
 def run_tasks[Settings, Arguments](
     worker: Worker[Settings, Arguments],
     settings: Settings,
     tasks: Iterable[Task[Arguments]],
-    directories: BuildDirectories,
-    parallelism: Parallelism,
+    workspace: Workspace,
+    options: JobOptions,
+    min_job_weight: float,
     cache_salt: str,
     prepare: Callable[[], None],
 ) -> None:
     """Leave the result of each task, in order, in the staging directory."""
-    staging_directory, destination = directories[:2]
-    path = Path(worker.__code__.co_filename).absolute()
-    module_name = path.stem if worker.__module__ == "__main__" else worker.__module__
-    plan = JobPlan(
-        str(path.parents[module_name.count(".") + (path.stem == "__init__")]),
-        module_name,
-        worker.__name__,
-        encode_json(settings).decode(),
-        str(staging_directory),
-        str(destination),
-        os.getcwd(),
-    )
-    common = json.dumps([cache_salt, plan.function_name, plan.settings, plan.destination])
-    with tempfile.TemporaryDirectory("", "jobs-", staging_directory.parent, True) as name:
+    job = Job(settings, workspace.staging_directory, workspace.destination, "")
+    common = encode_json([cache_salt, worker.__name__, settings, workspace.destination])
+    with tempfile.TemporaryDirectory("", "jobs-", workspace.root, True) as name:
         job_directory = Path(name)
         keys, weights = _write_tasks(job_directory / "all.tasks", tasks, common)
-        is_pending = _reuse_cached_results(directories, keys)
+        is_pending = _reuse_cached_results(workspace, keys)
         if pending_weights := array("d", compress(weights, is_pending)):
             prepare()
             if reused_count := len(keys) - len(pending_weights):
                 log.info(f"reusing {reused_count:,} of {format_count(len(keys), 'task')}")
-            job_count = _choose_job_count(parallelism, sum(pending_weights), sum(weights))
+            job_count = _choose_job_count(options, pending_weights, weights, min_job_weight)
             job_sizes = partition_tasks(pending_weights, job_count)
             with (job_directory / "all.tasks").open("rb") as file:
                 lines = compress(file, is_pending)
-                _run_jobs(worker, plan, lines, job_sizes, job_directory, parallelism.cmd)
-    merge_results(staging_directory, keys)
+                _run_jobs(worker, job, lines, job_sizes, job_directory, options.cmd)
+    merge_results(workspace.staging_directory, keys)
 
 
 def _write_tasks(
-    path: Path, tasks: Iterable[Task[Any]], common: str
+    path: Path, tasks: Iterable[Task[Any]], common: bytes
 ) -> tuple[list[bytes], array[float]]:
     """Spool the tasks to `path`, so that memory holds only their keys and weights."""
     keys, weights = [], array("d")
-    common_hash = hashlib.sha256(common.encode())
+    common_hash = hashlib.sha256(common)
     with path.open("wb") as file:
         for arguments, weight, stamp in tasks:
             encoded = encode_json(arguments)
@@ -95,27 +69,27 @@ def _write_tasks(
     return keys, weights
 
 
-def _reuse_cached_results(directories: BuildDirectories, keys: list[bytes]) -> list[bool]:
+def _reuse_cached_results(workspace: Workspace, keys: list[bytes]) -> list[bool]:
     """Whether each task still has to run."""
-    staging_directory, destination, edited_files, previous_attempts = directories
-    pending_keys = set(keys)
-    reuse_results(destination, staging_directory, pending_keys, edited_files)
-    for attempt in previous_attempts:
+    staging_directory, pending_keys = workspace.staging_directory, set(keys)
+    reuse_results(workspace.destination, staging_directory, pending_keys, workspace.edited_files)
+    for attempt in workspace.list_previous_attempts():
         reuse_results(attempt, staging_directory, pending_keys, ())
         shutil.rmtree(attempt, ignore_errors=True)
     return list(map(pending_keys.__contains__, keys))
 
 
-def _choose_job_count(parallelism: Parallelism, pending_weight: float, total_weight: float) -> int:
-    job_count, cmd, min_job_weight = parallelism
-    if cmd.strip() not in ("local", ""):
+def _choose_job_count(
+    options: JobOptions, pending: array[float], weights: array[float], min_job_weight: float
+) -> int:
+    if options.cmd.strip() not in ("local", ""):
         from uttprep.jobs.runners import limit_job_count
 
         # Queue only the missing jobs, at their original size.
-        missing_count = round((job_count or 1) * pending_weight / (total_weight or 1))
-        return limit_job_count(cmd, max(1, missing_count))
+        missing_count = round((options.nj or 1) * sum(pending) / (sum(weights) or 1))
+        return limit_job_count(options.cmd, max(1, missing_count))
     core_count = os.process_cpu_count() or 1
-    return job_count or max(1, min(core_count, int(pending_weight / min_job_weight)))
+    return options.nj or max(1, min(core_count, int(sum(pending) / min_job_weight)))
 
 
 def partition_tasks(weights: Sequence[float], job_count: int) -> list[int]:
@@ -135,7 +109,7 @@ def partition_tasks(weights: Sequence[float], job_count: int) -> list[int]:
 
 def _run_jobs(
     worker: Worker[Any, Any],
-    plan: JobPlan,
+    job: Job[Any],
     lines: Iterator[bytes],
     job_sizes: list[int],
     job_directory: Path,
@@ -143,24 +117,23 @@ def _run_jobs(
 ) -> None:
     with _show_progress(sum(job_sizes)) as set_progress:
         if len(job_sizes) == 1 and cmd == "local":
-            counter = count(1)
-            run_batches(worker, plan, lines, lambda: set_progress(next(counter)))
+            for task_count in run_batches(worker, encode_json(job), lines):
+                set_progress(task_count)
             return
 
         from uttprep.jobs.runners import run_job_array
 
-        (job_directory / "plan.json").write_text(json.dumps(plan))
+        (job_directory / "job.json").write_bytes(encode_json(job))
         unfinished = {}
         for number, size in enumerate(job_sizes, 1):
             with (job_directory / f"{number}.tasks").open("wb") as file:
                 file.writelines(islice(lines, size - 1))
                 file.write(last_line := next(lines))
             unfinished[last_line.partition(b"\t")[0]] = number
-        outputs = run_job_array(
-            cmd, job_directory, len(job_sizes), lambda: set_progress(_read_progress(job_directory))
-        )
+        argv = build_job_argv(worker, job_directory)
+        outputs = run_job_array(cmd, argv, job_directory, len(job_sizes), set_progress)
 
-    for key, _ in read_result_lines(Path(plan.staging_directory)):
+    for key, _ in read_result_lines(job.staging_directory):
         unfinished.pop(key, None)
     if failures := [
         f"job {number}: " + (outputs[number] or "no log was written").replace("\n", "\n    ")
@@ -170,14 +143,6 @@ def _run_jobs(
             f"{format_count(len(failures), 'job')} failed:\n{format_truncated_list(failures, 3)}\n"
             "Completed jobs are cached: run the same command again to resume."
         )
-
-
-def _read_progress(job_directory: Path) -> int:
-    task_count = 0
-    for path in job_directory.glob("*.progress") if sys.stderr.isatty() else ():
-        with suppress(ValueError, OSError):  # The job may be writing the file.
-            task_count += int(path.read_text())
-    return task_count
 
 
 @contextmanager

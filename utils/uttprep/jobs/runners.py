@@ -48,27 +48,40 @@ def limit_job_count(cmd: str, job_count: int) -> int:
 
 
 def run_job_array(
-    cmd: str, job_directory: Path, job_count: int, on_poll: Callable[[], object]
+    cmd: str, argv: list[str], directory: Path, job_count: int, on_poll: Callable[[int], object]
 ) -> dict[int, str]:
-    """Run jobs 1 to `job_count` of `job_directory`, and return the end of each job's log."""
-    worker_argv = [sys.executable, "-P", "-m", "uttprep.jobs.worker", str(job_directory)]
+    """Run `argv NUMBER` for 1 to `job_count`, and return the end of each job's log."""
+
+    def wait_for_process(process: subprocess.Popen[bytes]) -> None:
+        while process.poll() is None:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_POLL_SECONDS)
+            on_poll(_read_progress(directory))
+
     numbers = range(1, job_count + 1)
     if runner_argv := parse_cmd(cmd):
-        return _submit_jobs(runner_argv, worker_argv, job_directory, numbers, on_poll)
+        return _submit_jobs(runner_argv, argv, directory, numbers, wait_for_process)
+    log_paths = {number: directory / f"{number}.log" for number in numbers}
     with ExitStack() as stack:
         processes = {
-            number: stack.enter_context(
-                _start_process([*worker_argv, str(number)], job_directory / f"{number}.log")
-            )
-            for number in numbers
+            number: stack.enter_context(_start_process([*argv, str(number)], log_path))
+            for number, log_path in log_paths.items()
         }
         for process in processes.values():
-            _wait_for_process(process, on_poll)
+            wait_for_process(process)
     return {
-        number: _describe_signal(process.returncode)
-        or _read_log_tail(job_directory / f"{number}.log")
+        number: _describe_signal(process.returncode) or _read_log_tail(log_paths[number])
         for number, process in processes.items()
     }
+
+
+def _read_progress(job_directory: Path) -> int:
+    """The number of completed tasks."""
+    task_count = 0
+    for path in job_directory.glob("*.progress") if sys.stderr.isatty() else ():
+        with suppress(ValueError, OSError):  # The job may be writing the file.
+            task_count += int(path.read_text())
+    return task_count
 
 
 def _submit_jobs(
@@ -76,12 +89,12 @@ def _submit_jobs(
     worker_argv: list[str],
     job_directory: Path,
     numbers: range,
-    on_poll: Callable[[], object],
+    wait_for_process: Callable[[subprocess.Popen[bytes]], None],
 ) -> dict[int, str]:
     with _create_runner_directory(job_directory) as (directory, working_directory):
         name = directory.name.lstrip(".")
         script = directory / "job.sh"
-        script.write_text(_format_job_script(worker_argv))
+        script.write_bytes(os.fsencode(_format_job_script(worker_argv)))
         if Path(runner_argv[0]).name == "sbatch":
             # The last --array wins, so it must repeat the user's limit on concurrent jobs.
             limit = re.search(r" (?:--array[= ]|-a ?)\S*(%\d+)", " ".join(runner_argv))
@@ -94,7 +107,7 @@ def _submit_jobs(
             (directory / "q").mkdir()  # slurm.pl and queue.pl sleep for 5 s after creating it.
         try:
             with _start_process(argv, directory / "runner.log", working_directory) as process:
-                _wait_for_process(process, on_poll)
+                wait_for_process(process)
         except KeyboardInterrupt:
             _cancel_jobs(runner_argv[0], f"{name}.sh")
             raise
@@ -159,13 +172,6 @@ def _start_process(
                 os.killpg(process.pid, signal_number)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_TERMINATION_TIMEOUT_SECONDS)
-
-
-def _wait_for_process(process: subprocess.Popen[bytes], on_poll: Callable[[], object]) -> None:
-    while process.poll() is None:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_POLL_SECONDS)
-        on_poll()
 
 
 def _cancel_jobs(runner: str, name: str) -> None:

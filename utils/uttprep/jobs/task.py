@@ -61,8 +61,9 @@ def _decode_path(_: type, value: str) -> Path:
 encode_json = msgspec.json.Encoder(enc_hook=_encode_path).encode
 
 
-def create_decoders(worker: Worker[Any, Any]) -> list[Callable[[bytes | str], Any]]:
-    """The deserializers for the settings and for the task arguments of `worker`."""
+def create_decoders(worker: Worker[Any, Any]) -> list[Callable[[bytes], Any]]:
+    """The deserializers for the job and for the task arguments of `worker`."""
     annotations = get_type_hints(worker)
-    types = [get_args(annotations.get(name)) or [Any] for name in worker.__code__.co_varnames[:2]]
-    return [msgspec.json.Decoder(each[0], dec_hook=_decode_path).decode for each in types]
+    job_name, tasks_name = worker.__code__.co_varnames[:2]
+    types = annotations.get(job_name, Job), (get_args(annotations.get(tasks_name)) or [Any])[0]
+    return [msgspec.json.Decoder(each, dec_hook=_decode_path).decode for each in types]

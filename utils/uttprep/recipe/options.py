@@ -1,17 +1,19 @@
 """The options of run.sh itself. It also takes those of every standard stage."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from uttprep.options import File, Options, PathArgument, Syntax
 
-type SetNames = Annotated[str | Sequence[str] | None, Syntax('"NAME[=PATH] ..."', separator=" ")]
+
+def quote_set_name(name: str) -> str:
+    return re.sub(r"""[\s,'"\\]""", r"\\\g<0>", name)
 
 
-def parse_auto_boolean(text: str) -> str:
-    if text.lower() not in ("auto", "true", "false"):
-        raise ValueError(f"expected auto, true or false, not {text!r}")
-    return text.lower()
+type SetNames = Annotated[
+    str | Sequence[str] | None, Syntax('"NAME[=PATH] ..."', separator=" ", quote=quote_set_name)
+]
 
 
 class RecipeOptions(Options):
@@ -32,7 +34,7 @@ class RecipeOptions(Options):
         Literal["auto", "true", "false"] | bool,
         "move segments to where their words are spoken, in stage 3; auto: only subtitles and "
         "Whisper's output",
-        Syntax("auto|true|false", parse_auto_boolean),
+        Syntax("auto|true|false", str, choices=["auto", "true", "false"]),
     ] = "auto"
     align: Annotated[bool, "check each transcript against its audio, in stage 4"] = False
     segment: Annotated[bool, "cut long utterances and join short ones, in stage 4"] = False

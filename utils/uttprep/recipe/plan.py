@@ -9,7 +9,6 @@ from uttprep.errors import UsageError, format_option_name
 from uttprep.options import Field
 from uttprep.recipe.saved_options import (
     REVIEW_OPTIONS,
-    OptionValues,
     merge_options,
     read_stage_records,
     recover_options,
@@ -17,7 +16,7 @@ from uttprep.recipe.saved_options import (
 )
 from uttprep.recipe.sets import check_set_source, escape_operand, plan_sets
 from uttprep.stage.fingerprint import hash_file
-from uttprep.stage.pipeline import STANDARD_STAGES, PipelineStage, read_pipeline
+from uttprep.stage.pipeline import STANDARD_STAGES, OptionValues, PipelineStage, read_pipeline
 
 # They affect how any stage runs, so they belong to none in particular.
 _EXECUTION_OPTIONS = {"--nj", "--cmd", "--on-error", "--force"}

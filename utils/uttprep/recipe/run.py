@@ -8,9 +8,9 @@ from uttprep.datadir.table import stream_rows
 from uttprep.errors import UsageError, format_count
 from uttprep.inspection.run import is_data_directory
 from uttprep.recipe.plan import RunPlan
-from uttprep.recipe.sets import SetPlan, adapt_to_test_set, find_skip_reason
-from uttprep.stage.changes import find_changes
-from uttprep.stage.edited_audio import update_durations
+from uttprep.recipe.policy import get_policy
+from uttprep.recipe.sets import SetPlan
+from uttprep.stage.edits import find_changes, update_durations
 from uttprep.stage.pipeline import STANDARD_STAGES, Pipeline, PipelineStage, write_pipeline
 from uttprep.stage.record import read_record
 
@@ -21,6 +21,7 @@ class RecipeRun:
     def __init__(self, plan: RunPlan, script: str) -> None:
         """`script` is the path of the user's own run.sh, or empty."""
         self.plan, self._is_users_script = plan, bool(script)
+        self._may_cut_test_sets = plan.get_value("--trim-test-sets") == "true"
         recorded = plan.previous.stages
         self._passed = [stage for stage in recorded if stage.number < plan.first]
         self._pending = [stage for stage in recorded if stage.number >= plan.first]
@@ -35,22 +36,23 @@ class RecipeRun:
                 "options, or add --force true to continue without its stages."
             )
 
-    def should_retime(self, argv: list[str]) -> bool:
-        """False if no set has cues to retime. The stage is then omitted, and not a copy."""
-        plan, source_name = self.plan, self._get_last_directory()
-        may_cut = plan.get_value("--trim-test-sets") == "true"
-        sources = [Path(s.directory, source_name) for s in plan.sets if may_cut or not s.is_test]
-        reasons = [find_skip_reason(argv, source, False) for source in sources]
+    def is_omitted(self, argv: list[str]) -> bool:
+        """Whether `argv` would retime, and no set has cues for it."""
+        plan, policy, source_name = self.plan, get_policy(*argv), self._get_last_directory()
+        if not policy.is_retimer:
+            return False
+        sets = [each for each in plan.sets if self._may_cut_test_sets or not each.is_test]
+        reasons = [policy.find_skip_reason(Path(each.directory, source_name)) for each in sets]
         if all(reasons):
             plan.check_no_options_for(argv[0], str(reasons[0]) if reasons else "it skips test sets")
-            return False
+            return True
         if "--vad" in plan.values and plan.get_value("--retime") == "auto":
             raise UsageError(
                 "--vad has times from the start of each cue, and retiming moves the cues. Add "
                 "--retime false if they are for the given times, or --retime true if they are for "
                 f"those in {plan.out}/retimed."
             )
-        return True
+        return False
 
     def start_stage(self, stage: PipelineStage) -> str:
         """Record `stage` after those before it, and return the name of its source directory."""
@@ -77,31 +79,26 @@ class RecipeRun:
         self, stage: PipelineStage, argv: list[str], source_name: str
     ) -> Iterator[tuple[SetPlan, list[str]]]:
         """The command line for each set. It is lazy, as a set may use the first one's output."""
-        plan, first_set = self.plan, self.plan.sets[0]
+        plan, first_set, policy = self.plan, self.plan.sets[0], get_policy(*argv)
         sources = [f"{s.directory}/{source_name}" if source_name else s.source for s in plan.sets]
-        reasons = [find_skip_reason(argv, Path(s), "--vad" in plan.values) for s in sources]
+        reasons = [policy.find_skip_reason(Path(s), "--vad" in plan.values) for s in sources]
         if all(reasons):
             plan.check_no_options_for(stage.command, str(reasons[0]))
-        first_model = Path(first_set.directory, stage.directory, "acoustic_model.npz")
-        if argv[0] == "align_text" and self._is_retimed():
-            argv = [*argv, "--skip-retimed=true"]
+        argv = argv + [word for key, word in policy.argument_after.items() if self._has_run(key)]
+        model = Path(first_set.directory, stage.directory, "acoustic_model.npz")
+        shares_model = policy.is_aligner and not first_set.is_test
+        note = policy.test_set_note if policy.is_filter or not self._may_cut_test_sets else ""
+        copy_argv = ["copy_data_dir", *plan.list_arguments("copy_data_dir")]
         for each, source, reason in zip(plan.sets, sources, reasons, strict=True):
-            words: list[str] | None = argv
-            if (
-                argv[0] in ("align_text", "retime_segments")
-                and each != first_set
-                and not first_set.is_test
-            ):
-                # A dev or test set may be too small to train on. The user's later option wins.
-                model_options = [f"--acoustic-model={first_model}"] if first_model.is_file() else []
-                words = [argv[0], *model_options, *argv[1:]]
+            words = argv
             if reason:
                 log.info(reason)
-                words = None
-            elif words and each.is_test:
-                may_cut = plan.get_value("--trim-test-sets") == "true"
-                words = adapt_to_test_set(words, Path(each.directory).name, may_cut)
-            words = words or ["copy_data_dir", *plan.list_arguments("copy_data_dir")]
+                words = copy_argv
+            elif each.is_test and note:
+                log.info(f"{Path(each.directory).name} is a test set, so it is {note}")
+                words = policy.adapt_to_test_set(argv) or copy_argv
+            elif shares_model and each != first_set and model.is_file():
+                words = [argv[0], f"--acoustic-model={model}", *argv[1:]]  # A later option wins.
             yield each, [*words, source, f"{each.directory}/{stage.directory}"]
 
     def finish_run(self) -> None:
@@ -116,7 +113,7 @@ class RecipeRun:
         name = self._get_last_directory()
         remaining = [stage.directory for stage in self._pending if stage.directory]
         tables = (Path(plan.sets[0].directory, name, table) for table in ("text", "wav.scp"))
-        is_checked = plan.get_value("--align") == "true" or self._is_retimed()
+        is_checked = plan.get_value("--align") == "true" or self._has_run("retime_segments")
         if not remaining and not is_checked and all(map(Path.is_file, tables)):
             log.info("transcripts were not checked against their audio; --align true does that")
         for directory in (each.directory for each in plan.sets):
@@ -137,8 +134,8 @@ class RecipeRun:
                 f"stays. --align true {verb} reading by the audio; --replacements sets one"
             )
 
-    def _is_retimed(self) -> bool:
-        return any(stage.command == "retime_segments" for stage in self._passed + self._started)
+    def _has_run(self, command: str) -> bool:
+        return any(stage.command == command for stage in self._passed + self._started)
 
     def _get_last_directory(self) -> str:
         """Ignores output in another format, such as that of export_data."""

@@ -2,17 +2,13 @@
 
 import os
 import re
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 from uttprep.errors import DataError, UsageError, format_option_name
-from uttprep.options import Field, format_value
-from uttprep.stage.pipeline import Pipeline, PipelineStage
+from uttprep.options import Field
+from uttprep.stage.pipeline import OptionValues, Pipeline, PipelineStage
 from uttprep.stage.record import Record, read_record
-
-type OptionValues = dict[str, list[str]]
-"""The values of each option as typed, by its name with dashes."""
 
 REVIEW_OPTIONS = ("--drop-list", "--text-corrections")
 # These describe one call, and not the result.
@@ -73,11 +69,10 @@ def recover_options(
             for key, value in (record.options | record.paths).items():
                 field = fields.get(name := format_option_name(key))
                 if field and value not in (None, field.default, []):
-                    items = value if isinstance(value, list) else [value]
-                    values[name] = [(field.syntax.separator or " ").join(map(format_value, items))]
+                    values[name] = field.format_texts(value)
     first_name = pipeline.stages[0].directory
     names = sorted(path.parent.name for path in output_directory.glob(f"*/{first_name}"))
     if names and not (output_directory / first_name).exists():
         names.sort(key=lambda name: "train" not in name)  # The first set trains the aligner.
-        values["--sets"] = [shlex.join(names)]
+        values["--sets"] = fields["--sets"].format_texts(names)
     return values

@@ -1,6 +1,5 @@
 """The sets of a run: the source and output directory of each, and what each stage does to it."""
 
-import logging
 import os
 import re
 import shlex
@@ -14,10 +13,7 @@ from uttprep.importers.files import CorpusSource, find_split
 from uttprep.quality.run_layout import PrecedingSet, RunLayout
 from uttprep.stage.pipeline import read_pipeline
 
-log = logging.getLogger(__name__)
-
 _TEST_SET_NAME = re.compile(r"(?:dev)?(?:test(?:s|ing)?|eval(?:uation)?)(?:sets?|data)?")
-_AUDIO_COMMANDS = ("compute_vad", "align_text", "segment_data", "trim_silence")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -75,48 +71,8 @@ def check_set_source(plan: SetPlan, stage_directories: Iterable[str]) -> None:
             raise UsageError(f"the recipe would replace {plan.source}. Choose another --out.")
 
 
-def find_skip_reason(argv: list[str], source: Path, has_vad_option: bool) -> str | None:
-    """Why the data in `source` leaves the command `argv` nothing to do, so that it only copies."""
-    names = os.listdir(source) if source.is_dir() else ["text", "wav.scp"]  # The stage reports it.
-    command = argv[0]
-    if command == "retime_segments":
-        if "--only-approximate=true" in argv and not _has_rows(source / "reco2timing"):
-            return "there are no subtitles to retime"
-        if not {"segments", "text", "wav.scp"}.issubset(names):
-            return "there are no transcribed segments to retime"
-    if command in ("tokenize_text", "align_text") and "text" not in names:
-        return "there is no text, so no transcripts to process"
-    if command in _AUDIO_COMMANDS and "wav.scp" not in names:
-        return "there is no wav.scp, so no audio to process"
-    if command == "compute_vad" and ("vad.scp" in names or has_vad_option):
-        return "using the supplied vad.scp, so the detector does not run"
-    return None
-
-
-def adapt_to_test_set(argv: list[str], name: str, may_cut: bool) -> list[str] | None:
-    """The command line for a test set, which is converted but not cut or filtered. None: copy."""
-    command = argv[0]
-    if command == "filter_data_dir":
-        log.info(f"{name} is a test set, so no filter applies")
-        return [command, *(word for word in argv if word.startswith("--force="))]
-    if command == "trim_silence" and not may_cut:
-        log.info(f"{name} is a test set, so its audio is converted but not cut")
-        return [*argv, "--mode=none"]
-    if command == "retime_segments" and not may_cut:
-        log.info(f"{name} is a test set, so it is not retimed")
-        return None
-    if (command == "segment_data" or "--only-long=true" in argv) and not may_cut:
-        log.info(f"{name} is a test set, so it is not segmented")
-        return None
-    return argv
-
-
 def escape_operand(path: str) -> str:
     return f"./{path}" if path.startswith("-") else path
-
-
-def _has_rows(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size > 0
 
 
 def _parse_set_list(text: str) -> dict[str, str]:

@@ -3,7 +3,6 @@
 `.uttprep/audio_stamps` has a version line, then `RECORDING SIZE:MTIME ...` for each recording.
 """
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,9 +11,8 @@ from uttprep.datadir.table import Block, read_blocks
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.stage.fingerprint import stat_entry
-from uttprep.stage.pipeline import STANDARD_STAGES
 
-_STAMPS_PATH = f"{METADATA_DIRECTORY}/audio_stamps"
+STAMPS_PATH = f"{METADATA_DIRECTORY}/audio_stamps"
 _HEADER = "uttprep-audio-stamps 1\n"
 
 
@@ -37,19 +35,14 @@ def _format_lines(source: DataDir, stamps: list[str]) -> Iterator[str]:
 
 
 def write_audio_stamps(directory: Path, source: DataDir, stamps: list[str]) -> None:
-    with (directory / _STAMPS_PATH).open("w", encoding="utf-8") as file:
+    with (directory / STAMPS_PATH).open("w", encoding="utf-8") as file:
         file.writelines(_format_lines(source, stamps))
 
 
-def carry_audio_stamps(source: DataDir, directory: Path) -> None:
-    if source.has_file(_STAMPS_PATH):
-        shutil.copyfile(source.path / _STAMPS_PATH, directory / _STAMPS_PATH)
-
-
 def check_audio_stamps(source: DataDir, stamps: list[str]) -> None:
-    if not source.has_file(_STAMPS_PATH):
+    if not source.has_file(STAMPS_PATH):
         return
-    with (source.path / _STAMPS_PATH).open(encoding="utf-8") as file:
+    with (source.path / STAMPS_PATH).open(encoding="utf-8") as file:
         different = set(_format_lines(source, stamps))
         recorded_keys = set()
         for line in file:
@@ -60,9 +53,8 @@ def check_audio_stamps(source: DataDir, stamps: list[str]) -> None:
     # A missing file has no stamp, and the stage reports it as missing.
     keys = {line.partition(" ")[0] for line in different if not line.endswith(" \n")}
     if changed := sorted(keys & recorded_keys):
-        number = STANDARD_STAGES["compute_vad"].number
         raise DataError(
             f"the audio of {format_count(len(changed), 'recording')} changed after "
             f"{source.path / 'vad.scp'} was computed:\n{format_truncated_list(changed)}\n"
-            f"Run compute_vad again (in the recipe: --stage {number})."
+            "Run compute_vad again (in the recipe: --stage 3)."
         )

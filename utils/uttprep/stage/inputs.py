@@ -2,13 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict
+
 from uttprep.datadir.directory import DataDir
 from uttprep.errors import DataError, format_option_name
+from uttprep.options import JobOptions, Options
 from uttprep.stage.audio_stamps import stat_table
 from uttprep.stage.fingerprint import hash_file, hash_strings, stat_file
 from uttprep.stage.record import Record
@@ -21,29 +24,31 @@ class StageInputs:
     def __init__(
         self,
         command: str,
-        options: Mapping[str, Any],
+        options: Options | None,
         destination: Path,
         source: DataDir | None,
         reads_audio: bool,
         watch: Iterable[str | Path],
     ) -> None:
-        paths = {name: value for name, value in options.items() if isinstance(value, Path)}
+        values = asdict(options) if options else {}
+        self.execution = JobOptions.from_values(values)
+        # These change how the stage runs, and not its result.
+        values = {name: values[name] for name in values if name not in ("nj", "cmd", "force")}
+        values["on_error"] = self.execution.on_error
+        paths = {name: value for name, value in values.items() if isinstance(value, Path)}
         for name, path in paths.items():
             if not path.is_file():
                 raise DataError(f"{format_option_name(name)} {path}: no such file.")
         self.option_paths = {name: os.path.abspath(path) for name, path in paths.items()}
         self.option_file_digests = {name: hash_file(path) for name, path in paths.items()}
         self.options: dict[str, Any] = json.loads(
-            json.dumps({**options, **self.option_file_digests}, default=str, sort_keys=True)
+            json.dumps(values | self.option_file_digests, default=str, sort_keys=True)
         )
-        self.audio_stamps: list[str] = []
         self._command = command
-        self.file_digests = {}
+        files = {name: source.path / name for name in source.list_files()} if source else {}
+        self.file_digests = {name: hash_file(path) for name, path in files.items()}
+        self.audio_stamps: list[str] = []
         self._stamps = []
-        if source:
-            self.file_digests = {
-                name: hash_file(source.path / name) for name in source.list_files()
-            }
         if source and reads_audio:
             self.audio_stamps = stat_table(source, "wav.scp")
             # Tables have absolute audio paths, so a moved DST is out of date.

@@ -1,6 +1,5 @@
 """The directory that a stage is building."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 
@@ -9,10 +8,10 @@ from uttprep.datadir.schema import Aspect, get_spec
 from uttprep.datadir.size import Size
 from uttprep.datadir.table import format_rows, write_lines, write_table
 from uttprep.errors import DataError, format_count, format_truncated_list
-from uttprep.jobs.dispatch import BuildDirectories, Parallelism, run_tasks
+from uttprep.jobs.dispatch import run_tasks
 from uttprep.jobs.results import StoredResults
 from uttprep.jobs.task import Result, Task, Worker
-from uttprep.options import JobOptions
+from uttprep.jobs.workspace import Workspace
 from uttprep.stage.inputs import StageInputs
 
 # Seconds of audio whose processing repays the start-up of another process.
@@ -22,18 +21,12 @@ _MIN_JOB_WEIGHT = 5000.0
 class StageOutput:
     """A stage writes the files that it changes here, and `run_stage` carries the rest of SRC."""
 
-    def __init__(
-        self,
-        directories: BuildDirectories,
-        execution: JobOptions,
-        code_digest: str,
-        inputs: StageInputs,
-    ) -> None:
-        self.staging_directory = directories.staging_directory
+    def __init__(self, workspace: Workspace, inputs: StageInputs, code_digest: str) -> None:
+        self.staging_directory = workspace.staging_directory
         """Where files are written until DST is published."""
-        self.destination = directories.destination
+        self.destination = workspace.destination
         """The absolute path of DST."""
-        self.execution = execution
+        self.execution = inputs.execution
         self.channel: Channel | None = inputs.options.get("channel")
         """The --channel of the stage, which `create_recording_tasks` applies."""
         self.dropped: dict[str, str] = {}
@@ -45,7 +38,7 @@ class StageOutput:
         self.verbatim = False
         """Set by a stage that copies tables unparsed, so that no speaker table is generated."""
         self.failed: dict[str, str] = {}
-        self._directories = directories
+        self._workspace = workspace
         self._code_digest = code_digest
         self._inputs = inputs
 
@@ -101,12 +94,11 @@ class StageOutput:
         there is one job for each `min_job_weight` of the tasks, up to the number of cores.
         """
         fields = settings if isinstance(settings, Mapping) else getattr(settings, "_fields", ())
-        digests = [
-            each for name, each in self._inputs.option_file_digests.items() if name in fields
-        ]
-        cache_salt = json.dumps([self._code_digest, digests])
-        parallelism = Parallelism(self.execution.nj, self.execution.cmd, min_job_weight)
-        run_tasks(worker, settings, tasks, self._directories, parallelism, cache_salt, prepare)
+        digests = self._inputs.option_file_digests
+        salt = " ".join([self._code_digest, *(digests[name] for name in digests if name in fields)])
+        run_tasks(
+            worker, settings, tasks, self._workspace, self.execution, min_job_weight, salt, prepare
+        )
         results, seconds = StoredResults(self.staging_directory), 0.0
         for result in results:
             seconds += result.seconds

@@ -2,20 +2,25 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from uttprep.errors import DataError
+import msgspec
+
 from uttprep.filesystem.atomic import write_atomically
+from uttprep.filesystem.versioned_json import Filename, OsString, open_versioned_json
 
 PIPELINE_FILENAME = ".run.json"
 FORMAT_VERSION = 1
+
+type OptionValues = dict[OsString, Annotated[list[OsString], msgspec.Meta(min_length=1)]]
+"""The values of each option of `run` as typed, by its name with dashes, such as `--src`."""
 
 
 class PipelineStage(NamedTuple):
     number: int
     """The value of --stage that starts it. Several stages may share one."""
     command: str
-    directory: str
+    directory: Filename
     """Its name in the directory of a set; empty for a stage that writes no data directory."""
     switch: str = ""
     """The options that enable an optional stage, separated by spaces."""
@@ -42,8 +47,7 @@ STANDARD_STAGES = {
 class Pipeline(NamedTuple):
     stages: list[PipelineStage]
     """In order. Each reads the directory of the last stage before it that has one."""
-    options: dict[str, list[str]]
-    """The values given for each option of `run`, by its name with dashes, such as `--src`."""
+    options: OptionValues
     script: str = ""
     """The path of the user's own run.sh; empty for the one in the package."""
 
@@ -53,14 +57,10 @@ def read_pipeline(output_directory: Path) -> Pipeline:
     path = output_directory / PIPELINE_FILENAME
     if not path.is_file():
         return Pipeline([stage for stage in STANDARD_STAGES.values() if not stage.switch], {})
-    try:
-        fields = json.loads(path.read_bytes())
-        if (version := fields["format_version"]) != FORMAT_VERSION:
-            raise DataError(f"{path} has format version {version}. Upgrade uttprep to read it.")
+    remedy = "Delete it, and run again with --src."
+    with open_versioned_json(path, FORMAT_VERSION, remedy) as fields:
         stages = [PipelineStage(**stage) for stage in fields["stages"]]
-        return Pipeline(stages, fields["options"], fields.get("script", ""))
-    except json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError:
-        raise DataError(f"{path} is corrupt. Delete it, and run again with --src.") from None
+        return msgspec.convert([stages, fields["options"], fields.get("script", "")], Pipeline)
 
 
 def write_pipeline(output_directory: Path, pipeline: Pipeline) -> None:

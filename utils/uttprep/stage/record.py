@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from uttprep.errors import DataError
+import msgspec
+
+from uttprep.filesystem.versioned_json import Filename, OsString, open_versioned_json
 from uttprep.jobs.results import METADATA_DIRECTORY
 
 FORMAT_VERSION = 2
@@ -18,13 +20,13 @@ class Record(NamedTuple):
     command: str
     options: dict[str, Any]
     """The option values, with each file replaced by the digest of its content."""
-    paths: dict[str, str]
+    paths: dict[str, OsString]
     """The absolute path of each option file."""
     inputs: str
     """A digest of the options and of all data that the stage read."""
-    files: dict[str, str]
+    files: dict[Filename, str]
     """The digest of each file as the stage wrote it."""
-    folders: dict[str, int]
+    folders: dict[Filename, int]
     """The file count of each subdirectory."""
     size_in: tuple[int, float | None]
     size_out: tuple[int, float | None]
@@ -43,13 +45,9 @@ def read_record(directory: Path) -> Record | None:
     path = directory / RECORD_PATH
     if not path.is_file():
         return None
-    try:
-        fields = json.loads(path.read_bytes())
-        if (version := fields.pop("format_version")) > FORMAT_VERSION:
-            raise DataError(f"{path} has format version {version}. Upgrade uttprep to read it.")
-        return Record(**fields)
-    except json.JSONDecodeError, UnicodeDecodeError, AttributeError, KeyError, TypeError:
-        raise DataError(f"{path} is corrupt. Move {directory} away, and run again.") from None
+    remedy = f"Move {directory} away, and run again."
+    with open_versioned_json(path, FORMAT_VERSION, remedy) as fields:
+        return msgspec.convert(Record(**fields), Record)
 
 
 def write_record(directory: Path, record: Record) -> None:

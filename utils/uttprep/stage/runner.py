@@ -2,12 +2,11 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-
-from msgspec.structs import asdict
 
 from uttprep.datadir.carry import carry_files, write_speaker_tables
 from uttprep.datadir.directory import DataDir
@@ -16,26 +15,16 @@ from uttprep.datadir.size import Size, measure_size
 from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError, UsageError, format_truncated_list
 from uttprep.filesystem.atomic import sync_file_system
-from uttprep.jobs.dispatch import BuildDirectories
-from uttprep.options import JobOptions, Options, PathArgument
-from uttprep.stage.audio_stamps import carry_audio_stamps, check_audio_stamps, write_audio_stamps
-from uttprep.stage.changes import build_manifest, find_changes
-from uttprep.stage.code_digest import hash_code
-from uttprep.stage.edited_audio import update_durations
-from uttprep.stage.edits import preserve_edits
-from uttprep.stage.fingerprint import list_entry_paths
+from uttprep.jobs.results import METADATA_DIRECTORY
+from uttprep.jobs.workspace import open_workspace
+from uttprep.options import Options, PathArgument
+from uttprep.stage import staleness
+from uttprep.stage.audio_stamps import STAMPS_PATH, check_audio_stamps, write_audio_stamps
+from uttprep.stage.edits import build_manifest, find_changes, preserve_edits, update_durations
+from uttprep.stage.fingerprint import hash_code, list_entry_paths
 from uttprep.stage.inputs import StageInputs
 from uttprep.stage.output import StageOutput
 from uttprep.stage.record import Record, read_record, write_record
-from uttprep.stage.staleness import (
-    COPIES_DIRECTORY,
-    adopt_edits,
-    find_edits,
-    list_defining_tables,
-    refresh_stale_tables,
-    store_table_copies,
-)
-from uttprep.stage.workspace import open_workspace
 
 log = logging.getLogger(__name__)
 
@@ -74,15 +63,11 @@ def run_stage(
             f"DST {destination} is a mount point, which cannot be replaced atomically. "
             "Choose a directory inside it."
         )
-    values = asdict(options) if options else {}
-    execution = JobOptions.from_values(values)
-    # These change how the stage runs, and not its result.
-    values = {name: values[name] for name in values if name not in ("nj", "cmd", "force")}
-    values["on_error"] = execution.on_error
-    inputs = StageInputs(command, values, target, source, reads_audio, watch)
+    inputs = StageInputs(command, options, target, source, reads_audio, watch)
     task_code = hash_code(build)
     # Output that was built before SRC had copies may lack tables that can now be refreshed.
-    code = task_code + ("" if source and (source.path / COPIES_DIRECTORY).exists() else "-")
+    has_copies = source and (source.path / staleness.COPIES_DIRECTORY).exists()
+    code = task_code if has_copies else f"{task_code}-"
 
     with open_workspace(target) as workspace:
         old = _read_replaceable_record(target, command)
@@ -91,7 +76,7 @@ def run_stage(
         is_complete = old and changes and not (changes.incomplete or old.has_errors)
         detector_inputs = _list_detector_inputs(old, inputs) if old else []
         is_current = old and is_complete and (old.inputs, old.code) == (inputs.digest, code)
-        if old and is_current and not find_edits(DataDir(target), detector_inputs):
+        if old and is_current and not staleness.find_edits(DataDir(target), detector_inputs):
             update_durations(target, edited)
             note = f", keeping your edits to {', '.join(edited[:5])}" if edited else ""
             log.info(f"skipped, as {log_name} is up to date{note}: {_format_summary(old)}")
@@ -106,21 +91,19 @@ def run_stage(
         if old and (changed_options := inputs.describe_changed_options(old)):
             log.info(f"rebuilding {log_name}, as options changed: {changed_options}")
 
-        workspace.create_staging_directory()
-        staging_directory = workspace.staging_directory
+        staging_directory, workspace.edited_files = workspace.staging_directory, set(edited)
+        (staging_directory / METADATA_DIRECTORY).mkdir(parents=True)
         adopted_names = [name for name in detector_inputs if name in edited]
         for index, each in enumerate(sources):
             (directory := workspace.root / f"source-{index}").mkdir()
-            adopted = adopt_edits(each, target, adopted_names, directory)
-            refresh_stale_tables(each, adopted, directory, uses_intervals)
-        attempts = workspace.list_previous_attempts()
-        directories = BuildDirectories(staging_directory, target, set(edited), attempts)
-        output = StageOutput(directories, execution, task_code, inputs)
+            adopted = staleness.adopt_edits(each, target, adopted_names, directory)
+            staleness.refresh_stale_tables(each, adopted, directory, uses_intervals)
+        output = StageOutput(workspace, inputs, task_code)
         with _capture_warnings() as warnings:
             build(output)
         output.raise_if_failed()
         if source:
-            _store_audio_stamps(source, output, inputs, reads_audio, uses_intervals)
+            _store_audio_stamps(source, output, inputs.audio_stamps, uses_intervals)
         if parts:
             sync_file_system(staging_directory)
         else:
@@ -137,11 +120,11 @@ def run_stage(
             bool(output.failed),
             warnings,
         )
-        store_table_copies(staging_directory, new.files, source)
+        staleness.store_table_copies(staging_directory, new.files, source)
         if old:
             new.files.update({name: old.files[name] for name in adopted_names})  # Still edits.
             is_upgrade = bool(edited) and old.code != code and inputs.matches_record(old)
-            preserve_edits(target, old, staging_directory, new, execution.force, is_upgrade)
+            preserve_edits(workspace, old, new, inputs.execution.force, is_upgrade)
         write_record(staging_directory, new)
         workspace.publish_directory()
     log.info(f"{_format_summary(new)}; wrote {log_name}")
@@ -151,23 +134,19 @@ def run_stage(
 def _list_detector_inputs(record: Record, inputs: StageInputs) -> list[str]:
     """The carried tables from which this stage computed vad.scp: it reads an edit of DST's too."""
     carried = [name for name in record.files if inputs.file_digests.get(name) == record.files[name]]
-    return list_defining_tables(carried, record.files.keys() & {"vad.scp"} - set(carried))
+    return staleness.list_defining_tables(carried, record.files.keys() & {"vad.scp"} - set(carried))
 
 
 def _store_audio_stamps(
-    source: DataDir,
-    output: StageOutput,
-    inputs: StageInputs,
-    reads_audio: bool,
-    uses_intervals: bool,
+    source: DataDir, output: StageOutput, stamps: list[str], uses_intervals: bool
 ) -> None:
     written = os.listdir(output.staging_directory)
-    if reads_audio and "wav.scp" in written:
+    if stamps and "wav.scp" in written:
         return  # The stamps describe the audio of SRC, which DST may no longer reference.
-    if inputs.audio_stamps and "vad.scp" in written and not uses_intervals:
-        write_audio_stamps(output.staging_directory, source, inputs.audio_stamps)
-    elif source.has_file("vad.scp") and "vad.scp" not in output.omitted:
-        carry_audio_stamps(source, output.staging_directory)
+    if stamps and "vad.scp" in written and not uses_intervals:
+        write_audio_stamps(output.staging_directory, source, stamps)
+    elif all(map(source.has_file, ["vad.scp", STAMPS_PATH])) and "vad.scp" not in output.omitted:
+        shutil.copyfile(source.path / STAMPS_PATH, output.staging_directory / STAMPS_PATH)
 
 
 @contextmanager

@@ -17,13 +17,12 @@ class Workspace:
         self.root = destination.with_name(f".{destination.name}.unfinished")
         # A unique name excludes any cluster job that outlived a previous run.
         self.staging_directory = self.root / f"attempt-{os.urandom(4).hex()}"
+        self.edited_files: set[str] = set()
+        """The files of DST that a user modified, which invalidates their tasks."""
         self._previous = self.root / "previous"
 
     def list_previous_attempts(self) -> list[Path]:
         return sorted(set(self.root.glob("attempt-*")) - {self.staging_directory})
-
-    def create_staging_directory(self) -> None:
-        (self.staging_directory / METADATA_DIRECTORY).mkdir(parents=True)
 
     def publish_directory(self) -> None:
         staged = self.staging_directory
