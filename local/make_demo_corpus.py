@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Make the demo corpus with text-to-speech.
+"""Make the audio of the demo corpus with text-to-speech.
 
 Needs espeak-ng, and piper (pip install piper-tts) with the voice en_US-ljspeech-medium from
 https://huggingface.co/rhasspy/piper-voices.
 
-Writes:  DST/*.flac, DST/transcripts.tsv
+Reads:   DST/transcripts.tsv; in its column synthesizer_input, | is a pause
+Writes:  DST/*.flac
 Example: local/make_demo_corpus.py en_US-ljspeech-medium.onnx local/demo_corpus
 """
 
@@ -29,52 +30,6 @@ NOISE_RMS = 1.5  # No microphone records digital silence.
 END_SECONDS, PAUSE_SECONDS = (0.6, 1.1), (0.6, 0.9)
 ESPEAK_VOICES = {"espeak_m": "fr", "espeak_f": "fr+f2"}
 
-# For each speaker and language: a transcript, then the synthesizer input, with | for a pause.
-SCRIPT = {
-    ("piper", "eng"): [
-        (
-            "I'm [going to,gonna] pay $5 + (be)cause it's the 3rd time.",
-            "I'm gonna pay five dollars, | cuz it's the third time.",
-        ),
-        (
-            "The shop opened in 1999 + and closed in 2012.",
-            "The shop opened in nineteen ninety-nine, | and closed in twenty twelve.",
-        ),
-        (
-            "Our train leaves at 10:30 + from platform 2.",
-            "Our train leaves at ten thirty, | from platform two.",
-        ),
-        (
-            "It costs $12.50 {reads a label} + or 20% less online.",
-            "It costs twelve dollars fifty cents, | or twenty percent less online.",
-        ),
-        ("$Boston, T/$ is 1,000 miles away.", "Boston is one thousand miles away."),
-        (
-            "Do you [want to,wanna] walk? + It's only 3 km.",
-            "Do you wanna walk? | It's only three kilometers.",
-        ),
-    ],
-    ("espeak_m", "fra"): [
-        (
-            "Le p(e)tit café coûte 3 € + et [je suis,chu] d'accord.",
-            "Le pti café coûte trois euros, | et chu d'accord.",
-        ),
-        ("J'ai quatre =z= amis + à $Marseille, T/$.", "J'ai quatre zamis, | à Marseille."),
-        ("On part à 14h30 + le 1er mai.", "On part à quatorze heures trente, | le premier mai."),
-    ],
-    ("espeak_f", "fra"): [
-        (
-            "Je (ne) sais pas + parce que 80 % sont partis.",
-            "Je sais pas, | parce que quatre-vingts pour cent sont partis.",
-        ),
-        (
-            "{hésite} <il chante,ils chantent> + depuis 21 ans.",
-            "Il chante, | depuis vingt et un ans.",
-        ),
-        ("L'été, on marche 2,5 km.", "L'été, on marche deux virgule cinq kilomètres."),
-    ],
-}
-
 
 def synthesize_phrase(phrase: str, speaker: str, voice: str) -> NDArray[np.float64]:
     """Synthesize `phrase` and strip the leading and trailing silence."""
@@ -89,10 +44,8 @@ def synthesize_phrase(phrase: str, speaker: str, voice: str) -> NDArray[np.float
         subprocess.run(argv, input=phrase.encode(), check=True)
         samples, rate = soundfile.read(file.name)
     peak = np.abs(samples).max()
-    audible_indices = np.flatnonzero(np.abs(samples) > peak / 500)
-    return np.asarray(
-        soxr.resample(samples[audible_indices[0] : audible_indices[-1]] * PEAK / peak, rate, RATE)
-    )
+    first, last = np.flatnonzero(np.abs(samples) > peak / 500)[[0, -1]]
+    return np.asarray(soxr.resample(samples[first:last] * PEAK / peak, rate, RATE))
 
 
 def synthesize_utterance(
@@ -111,19 +64,14 @@ def synthesize_utterance(
 @command(Options)
 def make_demo_corpus(
     voice: Annotated[str, "Piper's English voice, with its .json beside it"],
-    dst: Annotated[str, "output directory"],
+    dst: Annotated[str, "the corpus directory"],
     options: Options,
 ) -> None:
-    directory, generator = Path(dst), np.random.default_rng(0)
-    directory.mkdir(parents=True, exist_ok=True)
-    rows = ["path\tspeaker\tlanguage\ttext\n"]
-    for (speaker, language), lines in SCRIPT.items():
-        for number, (transcript, spoken) in enumerate(lines, 1):
-            name = f"{speaker}-{number}.flac"
-            samples = synthesize_utterance(spoken, speaker, voice, generator)
-            soundfile.write(directory / name, samples, RATE, compression_level=1.0)
-            rows.append(f"{name}\t{speaker}\t{language}\t{transcript}\n")
-    (directory / "transcripts.tsv").write_text("".join(rows), "utf-8")
+    generator = np.random.default_rng(0)
+    for row in Path(dst, "transcripts.tsv").read_text("utf-8").splitlines()[1:]:
+        name, speaker, _, _, spoken = row.split("\t")
+        samples = synthesize_utterance(spoken, speaker, voice, generator)
+        soundfile.write(Path(dst, name), samples, RATE, compression_level=1.0)
 
 
 if __name__ == "__main__":

@@ -16,13 +16,13 @@ from uttprep.importers.corpus import ImportPlan
 from uttprep.importers.files import CorpusSource
 from uttprep.importers.formats import parquet
 from uttprep.importers.options import ImportOptions, TableOptions
-from uttprep.importers.table.rows import plan_table_import
+from uttprep.importers.table import rows
 from uttprep.importers.writer import import_format
 from uttprep.options import Destination, PathArgument
 
 
 def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan:
-    return parquet.plan_import(source, options) or plan_table_import(source, options)
+    return parquet.plan_import(source, options) or rows.plan_import(source, options)
 
 
 type Corpus = Annotated[PathArgument, "the table"]

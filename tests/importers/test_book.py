@@ -30,8 +30,18 @@ def test_chapters_are_concatenated_in_natural_order(tmp_path):
     assert tables["text"] == {"book": TEXT}
     assert tables["reco2parts"] == {"book": "0.000 part1.wav 1.000 'Part 9.flac' 3.000 part10.wav"}
     samples, rate = soundfile.read(tables["wav.scp"]["book"])
-    assert (samples.shape, rate) == ((4 * 22_050,), 22_050)
-    assert samples[rate // 2 :: rate] == pytest.approx([0.1, 0.2, 0.2, 0.3], abs=0.001)
+    assert (samples.shape, rate) == ((4 * 22_050, 2), 22_050)
+    for channel in samples[rate // 2 :: rate].T:
+        assert channel == pytest.approx([0.1, 0.2, 0.2, 0.3], abs=0.001)
+
+
+def test_later_stage_selects_a_channel_of_a_book(tmp_path):
+    stereo = encode_audio(np.full((8000, 2), [0, 0.4]), 8000)
+    import_files(tmp_path, {"1.wav": stereo, "2.wav": stereo, "book.txt": PROSE}, "--segment=true")
+    for channel, level in (1, 0.4), (None, 0.2):
+        out = uttprep.trim_silence(tmp_path / "dst", tmp_path / "out", mode="none", channel=channel)
+        samples, _ = soundfile.read(out.read_table("wav.scp")["book"])
+        assert samples == pytest.approx(np.full(16_000, level), abs=0.001)
 
 
 @pytest.mark.parametrize("text", [PROSE, "One line only.", "1 In it.\n2 So.\n" * 3 + "The end."])

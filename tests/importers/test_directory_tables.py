@@ -1,8 +1,11 @@
+from unittest import mock
+
 import pytest
 
 from helpers import make_directory
 from importers.importers import WAV, make_textgrid, run_importer
 from uttprep.errors import DataError
+from uttprep.importers.table import rows
 
 
 def make_corpus(root, directories, name="text.txt", separator=" "):
@@ -21,6 +24,15 @@ def test_each_speaker_directory_has_its_table(name, separator, count, tmp_path):
     assert list(tables["spk2utt"]) == speakers and len(tables["text"]) == 2 * count
     assert tables["text"]["s01-001"] == "one s01"
     assert tables["wav.scp"]["s01-001"].endswith("/s01/001.wav")
+
+
+def test_each_table_is_opened_once_and_its_columns_are_logged(tmp_path, caplog):
+    caplog.set_level("INFO", "uttprep")
+    with mock.patch.object(rows, "open_table", wraps=rows.open_table) as open_table:
+        run_importer(make_corpus(tmp_path, ["ann", "bo"]), tmp_path / "out")
+    assert open_table.call_count == 2
+    message = "read audio from column 1, text from column 2; the table has no header"
+    assert caplog.messages.count(message) == 1
 
 
 def test_unlisted_audio_is_dropped_and_short_table_is_read(tmp_path):

@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from uttprep.importers.corpus import Corpus, Utterance
-from uttprep.importers.ids import sanitize_id
-from uttprep.importers.naming import assign_ids, assign_recording_ids
+from uttprep.importers.ids import assign_ids, assign_recording_ids, sanitize_id
 
 
 def get_ids(utterances, root="/c"):
@@ -71,7 +70,7 @@ def test_ids_are_valid_unique_stable_and_sorted_by_speaker(rows):
         Utterance(name, f"/c/{n}/x.wav", "", "", speaker, None if at is None else (at, at + 1.0))
         for n, (speaker, name, at) in enumerate(rows)
     ]
-    if any(u.span for u in utterances):  # As resolve_spans does.
+    if any(u.span for u in utterances):  # As normalize_corpus does.
         utterances = [u._replace(span=u.span or (0, 1.0)) for u in utterances]
     ids, speakers = get_ids(utterances)
     assert len(set(ids)) == len(utterances)

@@ -94,3 +94,20 @@ def test_times_of_already_cut_audio_are_ignored(import_table):
 def test_row_that_starts_with_a_hash_is_imported(import_table):
     result = import_table("# a title\ntext,id\n# yes,m\nno,n\n# the end\n")
     assert result["text"] == {"m": "# yes", "n": "no"}
+
+
+@pytest.mark.parametrize(
+    ("header", "first_rows", "last_row", "message"),
+    [
+        ("path,start,end,text", "a.wav,8000,32000,x", "m.wav,0.5,1.5,y", "in samples, as in other"),
+        ("path,start,end,text", "m.wav,10,12,x", "a.wav,1,2,y", "other rows is already cut"),
+        ("path,text,from,to", "m.wav,x,,", "a.wav,y,1,2", "unused columns 'from', 'to'"),
+        ("path,text,channel", "a.wav,x,", "a.wav,y,B", "it has no channel"),
+        ("", "m F good day", "n good day", "line 1003: expected M or F"),
+    ],
+)
+def test_rejects_row_that_contradicts_the_first_rows(
+    import_table, header, first_rows, last_row, message
+):
+    with pytest.raises(DataError, match=message):
+        import_table("\n".join([header, *[first_rows] * 1001, last_row]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from uttprep.errors import DataError
 from uttprep.stage.output import StageOutput
 
 # Start and end in seconds. An end of -1 is the end of the recording.
@@ -25,6 +26,8 @@ class Passage(NamedTuple):
     gender: str = ""
     drop_reason: str = ""
     """If set, the passage cannot be used, and is listed in `dropped`."""
+    flag: str = ""
+    """The row of flags.import."""
 
 
 class Utterance(NamedTuple):
@@ -47,9 +50,11 @@ class Utterance(NamedTuple):
     """Defaults to the stem of `audio`. Two names for one file give two lines of wav.scp."""
     cue_index: int | None = None
     """Its position by time in its channel of a transcript file, counting dropped cues."""
-    has_approximate_span: bool = False
+    timing: str = ""
+    """The row of reco2timing."""
     parts: str = ""
     """The row of reco2parts, if `audio` is a concatenation."""
+    flag: str = ""
 
     def as_skipped(self, reason: str) -> SkippedUtterance:
         return SkippedUtterance(self.name, self.speaker, f"{self.location}: {reason}")
@@ -84,11 +89,23 @@ class Corpus:
     """The values of `Utterance.audio` that the corpus declares to be pipes."""
     write_extra_files: Callable[[StageOutput, RecordingIds], None] | None = None
 
+    def skip_untranscribed(self) -> None:
+        self.skipped += [u.as_skipped("no transcript") for u in self.utterances if u.text is None]
+        self.utterances = [u for u in self.utterances if u.text is not None]
+
+    def update_utterances(self, convert: Callable[[Utterance], Utterance]) -> None:
+        """Replace each utterance by its conversion, or list it in `errors` if that raises."""
+        utterances, self.utterances = self.utterances, []
+        for utterance in utterances:
+            try:
+                self.utterances.append(convert(utterance))
+            except (DataError, OSError) as error:
+                self.errors.append(utterance.as_skipped(str(error)))
+
 
 class ImportPlan(NamedTuple):
     watched_files: Iterable[str]
     """The files that the result depends on."""
-    read_corpus: Callable[[], Corpus]
-    """Called only if DST is out of date."""
-    set_audio_directory: Callable[[Path], None] | None = None
-    """Receives the directory to which `read_corpus` extracts embedded audio."""
+    read_corpus: Callable[[Path], Corpus]
+    """Called only if DST is out of date, with the directory for any audio that it writes."""
+    writes_audio: bool = False

@@ -13,17 +13,7 @@ from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.errors import DataError
 from uttprep.stage.record import RECORD_PATH
 
-_SPLIT_EXTENSIONS = (
-    "",
-    ".tsv",
-    ".csv",
-    ".jsonl",
-    ".json",
-    ".jsonl.gz",
-    ".parquet",
-    ".xlsx",
-    ".ods",
-)
+_SPLIT_EXTENSIONS = (".tsv", ".csv", ".jsonl", ".json", ".jsonl.gz", ".parquet", ".xlsx", ".ods")
 _SYSTEM_DIRECTORIES = {"__MACOSX", "$RECYCLE.BIN", "@eaDir"}
 _EDIT_BACKUP_SUFFIX = re.compile(r"\.edits\d+$")
 _DOCUMENTATION_NAME = re.compile(
@@ -51,6 +41,10 @@ class CorpusSource:
             return self._shards or [os.path.basename(self.path)]
         return list_files(self.root)
 
+    @cached_property
+    def audio_files(self) -> list[str]:
+        return self.find_files(AUDIO_EXTENSIONS)
+
     def find_files(self, extensions: tuple[str, ...]) -> list[str]:
         return filter_by_extension(self.files, extensions)
 
@@ -58,11 +52,10 @@ class CorpusSource:
 def find_split(directory: str, name: str) -> str:
     """The SRC of the split `name`, such as train, in a corpus directory. It may not exist."""
     path = os.path.join(directory, name)
-    if existing := next(filter(os.path.exists, (path + e for e in _SPLIT_EXTENSIONS)), None):
-        return existing
-    for pattern in f"{path}-*.parquet", os.path.join(directory, "data", f"{name}-*.parquet"):
-        if _find_shards(pattern):
-            return pattern
+    patterns = f"{path}-*.parquet", os.path.join(directory, "data", f"{name}-*.parquet")
+    for candidate in path, *(path + extension for extension in _SPLIT_EXTENSIONS), *patterns:
+        if os.path.exists(candidate) or _find_shards(candidate):
+            return candidate
     for kind in "supervisions", "cuts":  # As Lhotse's recipes name their manifests.
         if len(files := glob.glob(f"*{kind}_{name}.jsonl*", root_dir=directory or ".")) == 1:
             return os.path.join(directory, files[0])
@@ -93,9 +86,8 @@ def list_files(root: str, skip_unreadable: bool = False) -> list[str]:
     pending = deque([(real_root, "")])
     while pending:
         directory, prefix = pending.popleft()
-        if directory in visited or (
-            skip_unreadable and not os.access(directory, os.R_OK | os.X_OK)
-        ):
+        is_skipped = skip_unreadable and not os.access(directory, os.R_OK | os.X_OK)
+        if is_skipped or directory in visited:
             continue
         visited.add(directory)
         with os.scandir(directory) as scan:
@@ -125,6 +117,10 @@ def filter_by_extension(files: Iterable[str], extensions: tuple[str, ...]) -> li
 
 def is_audio(name: str) -> bool:
     return name.lower().endswith(AUDIO_EXTENSIONS)
+
+
+def contains_audio_path(line: str) -> bool:
+    return any(map(is_audio, re.split(r"""[\s|;,"']+""", line)))
 
 
 def is_documentation(path: str) -> bool:

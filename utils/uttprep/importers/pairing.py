@@ -1,9 +1,10 @@
 """Pair transcripts with recordings by path, and derive speakers from directory names."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from uttprep.errors import DataError
@@ -21,7 +22,8 @@ _FILE_TYPE_DIRECTORY = re.compile(
     r"|labels?|trans(cript(ion)?s?)?|textgrids?|annotations?|subs|subtitles?|captions?|srt|vtt|eaf|elan|trs|cha"
     r"|media|videos?)([ _-]?(\d\d(k|khz)|48|files))?"
 )
-_SPLIT_DIRECTORY = re.compile(r"train(ing)?|dev|val(id(ation)?)?|test(ing)?|eval|data")
+SPLIT_NAMES = "train(?:ing)?|dev|val(?:id(?:ation)?)?|test(?:ing)?|eval"
+_SPLIT_DIRECTORY = re.compile(f"{SPLIT_NAMES}|data", re.IGNORECASE)
 # Downloaders name subtitles as in talk.en.srt and talk.pt-BR.vtt.
 _LANGUAGE_SUFFIX = re.compile(r"\.([a-z]{2}(?:-[A-Za-z]{2,4})?)$")
 SUBTITLE_EXTENSIONS = (".srt", ".vtt", ".ass", ".ssa")
@@ -57,7 +59,11 @@ def pair_files(
             directory, _, name = stem.rpartition("/")
             key = normalize_name("/".join(split_directory(directory))), normalize_name(name)
             unpaired.setdefault(key, []).append(pair)
-    pairs += [pair for group in unpaired.values() for pair in _merge_pairs(group)]
+    for group in unpaired.values():
+        merged = FilePair(*(list(chain(*files)) for files in zip(*group, strict=True)))
+        # Two files of one format are two recordings, so the transcript would be ambiguous.
+        is_unique = len(set(map(get_format_rank, merged.audio))) == len(merged.audio)
+        pairs += [merged] if merged.transcripts and is_unique else group
     for pair in pairs:
         if len(pair.audio) > 1:
             pair.audio.sort(key=get_format_rank)
@@ -92,25 +98,14 @@ def get_subtitle_language(path: str, audio_stem: str) -> str:
 def find_transcript_suffixes(pairs: Sequence[FilePair]) -> list[str]:
     """What transcript names append to audio stems, such as LibriTTS's `.normalized.txt`."""
     stems = {path.rpartition(".")[0] for pair in pairs for path in pair.audio}
-    return sorted(
-        {
-            path[separator.start() :]
-            for pair in pairs
-            for path in pair.transcripts
-            for separator in _SUFFIX_SEPARATOR.finditer(path)
-            if path[: separator.start()] in stems
-        }
-    )
-
-
-def _merge_pairs(group: list[FilePair]) -> Iterator[FilePair]:
-    audio = [path for pair in group for path in pair.audio]
-    transcripts = [path for pair in group for path in pair.transcripts]
-    # Two files of one format are two recordings, so the transcript would be ambiguous.
-    if transcripts and len(set(map(get_format_rank, audio))) == len(audio):
-        yield FilePair(audio, transcripts)
-    else:
-        yield from group
+    suffixes = {
+        path[separator.start() :]
+        for pair in pairs
+        for path in pair.transcripts
+        for separator in _SUFFIX_SEPARATOR.finditer(path)
+        if path[: separator.start()] in stems
+    }
+    return sorted(suffixes)
 
 
 @cache
@@ -120,15 +115,15 @@ def split_directory(directory: str) -> tuple[str, ...]:
     return tuple(part for part in parts if not _FILE_TYPE_DIRECTORY.fullmatch(part.lower()))
 
 
-def get_directory_speakers(directories: Iterable[str], use_top_level: bool) -> dict[str, str]:
-    """The speaker of each directory: its last component, or its first with `use_top_level`."""
+def get_directory_speakers(directories: Iterable[str], speaker_from: str) -> dict[str, str]:
+    """The speaker of each directory: its last component, or its first with top-folder."""
     components = {
-        path: [
-            part for part in split_directory(path) if not _SPLIT_DIRECTORY.fullmatch(part.lower())
-        ]
+        path: [part for part in split_directory(path) if not _SPLIT_DIRECTORY.fullmatch(part)]
         for path in directories
     }
-    if use_top_level:
+    if speaker_from == "none":
+        return dict.fromkeys(components, "")
+    if speaker_from == "top-folder":
         return {path: "".join(parts[:1]) for path, parts in components.items()}
     # anna/day1 and ben/day1 are not one speaker named day1.
     paths_by_name: dict[str, set[str]] = {}

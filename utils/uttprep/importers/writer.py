@@ -2,12 +2,11 @@
 
 import logging
 import os
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from itertools import batched, groupby
-from operator import itemgetter
+from operator import attrgetter, countOf, itemgetter
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -17,10 +16,10 @@ from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import DROPPED_FILENAME, ORIGINAL_IDS_FILENAME
 from uttprep.datadir.size import Size
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
-from uttprep.importers import checks
+from uttprep.importers.checks import normalize_corpus
 from uttprep.importers.corpus import Corpus, ImportPlan, RecordingIds, Utterance
-from uttprep.importers.files import CorpusSource
-from uttprep.importers.naming import assign_ids, assign_recording_ids, assign_skipped_ids
+from uttprep.importers.files import CorpusSource, filter_by_extension
+from uttprep.importers.ids import assign_ids, assign_recording_ids, assign_skipped_ids
 from uttprep.importers.options import CorpusOptions, ImportOptions
 from uttprep.importers.probe import is_plain_path
 from uttprep.importers.transcripts import normalize_whitespace
@@ -30,13 +29,14 @@ from uttprep.stage.runner import run_stage
 
 log = logging.getLogger(__name__)
 
-_AUDIO_DIRECTORY = "audio"
-_LINK_DIRECTORY = "links"
 _ROWS_PER_WRITE = 4096
 _GENDERS = {
     **dict.fromkeys(["m", "male", "man", "male_masculine", "masculine"], "m"),
     **dict.fromkeys(["f", "female", "woman", "female_feminine", "feminine"], "f"),
 }
+
+type _Formatter = Callable[[str, Utterance], object]
+"""Takes an id and its utterance, and returns their value in a table, or None for no row."""
 
 
 def import_format(
@@ -55,27 +55,19 @@ def import_format(
     if not (plan := plan_import(source, options)):
         raise DataError(f"SRC {source.path} has the wrong format: expected {expected}.")
     watch = list(plan.watched_files)
-    if plan.set_audio_directory or not all(map(is_plain_path, watch)):
+    if plan.writes_audio or not all(map(is_plain_path, watch)):
         watch.append(str(destination))  # wav.scp has paths inside DST, so a moved DST is stale.
 
     def build_output(output: StageOutput) -> None:
-        if plan.set_audio_directory:
-            plan.set_audio_directory(output.staging_directory / _AUDIO_DIRECTORY)
-        _write_corpus(plan.read_corpus(), output, options)
+        corpus = plan.read_corpus(output.staging_directory / "audio")
+        normalize_corpus(corpus, options)
+        _write_corpus(corpus, output)
 
     # --segment only permits a plan, so a change of it must not make DST stale.
     return run_stage(command, options._replace(segment=False), dst, build_output, watch=watch)
 
 
-def _write_corpus(corpus: Corpus, output: StageOutput, options: ImportOptions) -> None:
-    if options.speaker_pattern:
-        checks.apply_speaker_pattern(corpus, re.compile(options.speaker_pattern))
-    if options.channel_from == "none":
-        corpus.utterances = [utterance._replace(channel=None) for utterance in corpus.utterances]
-    checks.remove_duplicates(corpus)
-    checks.check_whole_recordings(corpus)
-    checks.resolve_channels(corpus)
-    checks.resolve_spans(corpus)
+def _write_corpus(corpus: Corpus, output: StageOutput) -> None:
     recordings = assign_recording_ids(corpus)
     ids: list[str] = []
     if rejected := corpus.errors + corpus.skipped + corpus.excluded:
@@ -86,53 +78,61 @@ def _write_corpus(corpus: Corpus, output: StageOutput, options: ImportOptions) -
         output.raise_if_failed()
     elif not corpus.utterances:
         raise DataError(f"there is no utterance in {corpus.root}.")
-    _write_tables(corpus, recordings, output)
-    if not recordings:
+    formatters = _select_formatters(corpus, recordings, output)
+    if recordings:
+        examples = sorted({recordings[u.audio, u.recording]: u for u in corpus.utterances}.items())
+        for name in formatters.keys() & {"wav.scp", "reco2parts", "reco2timing"}:
+            format_value = formatters.pop(name)
+            rows = ((id_, str(value)) for id_, u in examples if (value := format_value(id_, u)))
+            output.write_table(name, rows)
+    else:
         output.size_out = Size(len(corpus.utterances))
+    _write_utterance_tables(corpus, recordings, formatters, output)
     if corpus.write_extra_files:
         corpus.write_extra_files(output, recordings)
     if corpus.utterances:
         _log_warnings(corpus.utterances, output, ids[: len(ids) - len(corpus.excluded)])
 
 
-def _write_tables(corpus: Corpus, recordings: RecordingIds, output: StageOutput) -> None:
-    make_entry = partial(_make_entry, corpus, output, f"{output.staging_directory}/")
-    formatters: dict[str, Callable[[str, Utterance], str]] = {}
-    if recordings:
-        entries = {id_: make_entry(id_, path) for (path, _), id_ in recordings.items()}
-        output.write_table("wav.scp", entries)
-        formatters["segments"] = lambda _, u: _format_segment(u, recordings)
-    else:
-        formatters["wav.scp"] = lambda id_, u: make_entry(id_, u.audio)
-    if any(utterance.text is not None for utterance in corpus.utterances):
-        formatters["text"] = lambda _, u: normalize_whitespace(u.text or "")
-    if any(utterance.language for utterance in corpus.utterances):
-        formatters["utt2lang"] = lambda _, u: (
-            "_".join(normalize_whitespace(u.language).split()) or "und"
-        )
-    if any(utterance.channel is not None for utterance in corpus.utterances):
-        formatters["utt2channel"] = lambda _, u: str(u.channel)
-    if any(utterance.parts for utterance in corpus.utterances):
-        books = ((id_, u) for id_, _, u in assign_ids(corpus, recordings) if u.parts)
-        output.write_table(
-            "reco2parts", {recordings.get((u.audio, u.recording), id_): u.parts for id_, u in books}
-        )
-    if cues := [utterance for utterance in corpus.utterances if utterance.has_approximate_span]:
-        output.write_table(
-            "reco2timing", {recordings[u.audio, u.recording]: "approximate" for u in cues}
-        )
-    if any(utterance.cue_index is not None for utterance in corpus.utterances):
-        rows_with_ids = assign_ids(corpus, recordings)
-        output.write_table(
-            "utt2cue",
-            ((id_, str(u.cue_index)) for id_, _, u in rows_with_ids if u.cue_index is not None),
-        )
+def _select_formatters(
+    corpus: Corpus, recordings: RecordingIds, output: StageOutput
+) -> dict[str, _Formatter]:
+    """A table is written only if its field of `Utterance` is set in some utterance."""
+
+    def format_segment(_: str, utterance: Utterance) -> str:
+        start, end = (f"{time:.6f}".rstrip("0").rstrip(".") for time in utterance.span or ())
+        return f"{recordings[utterance.audio, utterance.recording]} {start} {end}"
+
+    def format_language(_: str, utterance: Utterance) -> str:
+        return normalize_whitespace(utterance.language).replace(" ", "_") or "und"
+
+    tables: dict[str, tuple[str, _Formatter]] = {
+        "segments": ("span", format_segment),
+        "text": ("text", lambda _, u: normalize_whitespace(u.text or "")),
+        "utt2lang": ("language", format_language),
+        "utt2channel": ("channel", lambda _, u: u.channel),
+        "utt2cue": ("cue_index", lambda _, u: u.cue_index),
+        "flags.import": ("flag", lambda _, u: u.flag or None),
+        "reco2parts": ("parts", lambda _, u: u.parts or None),
+        "reco2timing": ("timing", lambda _, u: u.timing or None),
+    }
+    formatters: dict[str, _Formatter] = {"wav.scp": partial(_make_entry, corpus, output)}
+    for name, (field, format_value) in tables.items():
+        default = Utterance._field_defaults.get(field)
+        if countOf(map(attrgetter(field), corpus.utterances), default) < len(corpus.utterances):
+            formatters[name] = format_value
     if corpus.names_are_ids:
         formatters[ORIGINAL_IDS_FILENAME] = lambda _, u: normalize_whitespace(u.name)
+    return formatters
 
+
+def _write_utterance_tables(
+    corpus: Corpus, recordings: RecordingIds, formatters: dict[str, _Formatter], output: StageOutput
+) -> None:
+    """All are written in one pass, because the ids are too large to hold in memory."""
     genders: dict[str, set[str]] = {}
-    has_genders, is_renamed = any(utterance.gender for utterance in corpus.utterances), False
-    last_speaker = ""
+    has_genders = any(utterance.gender for utterance in corpus.utterances)
+    is_renamed, last_speaker = False, ""
     with ExitStack() as stack:
         utt2spk, spk2utt, *files = (
             stack.enter_context((output.staging_directory / name).open("w", encoding="utf-8"))
@@ -146,43 +146,38 @@ def _write_tables(corpus: Corpus, recordings: RecordingIds, output: StageOutput)
                     last_speaker = speaker
                 spk2utt.write("".join([f" {id_}" for id_, _, _ in rows]))
             for file, format_value in zip(files, formatters.values(), strict=True):
-                lines = [f"{id_} {format_value(id_, u)}".rstrip(" ") for id_, _, u in batch]
-                file.write("\n".join(lines) + "\n")
+                lines = [
+                    f"{id_} {value}\n" if value != "" else f"{id_}\n"
+                    for id_, _, utterance in batch
+                    if (value := format_value(id_, utterance)) is not None
+                ]
+                file.write("".join(lines))
             is_renamed = is_renamed or any(id_ != utterance.name for id_, _, utterance in batch)
-            for speaker, gender in {(speaker, u.gender) for _, speaker, u in batch}:
-                if gender:
-                    genders.setdefault(speaker, set()).add(_GENDERS.get(gender.lower(), ""))
-                elif has_genders:
-                    genders.setdefault(speaker, set())
+            for _, speaker, utterance in batch if has_genders else ():
+                genders.setdefault(speaker, set()).add(utterance.gender)
         spk2utt.write("\n" if last_speaker else "")
     if corpus.names_are_ids and not is_renamed:
         (output.staging_directory / ORIGINAL_IDS_FILENAME).unlink()
-    _write_genders(genders, output)
+    if has_genders:
+        _write_genders(genders, output)
 
 
-def _format_segment(utterance: Utterance, recordings: RecordingIds) -> str:
-    start, end = (f"{time:.6f}".rstrip("0").rstrip(".") for time in utterance.span or ())
-    return f"{recordings[utterance.audio, utterance.recording]} {start} {end}"
-
-
-def _make_entry(
-    corpus: Corpus, output: StageOutput, staging_prefix: str, id_: str, path: str
-) -> str:
-    """The wav.scp value: `path`, or a symlink to it if it would be misread or executed."""
-    if path.startswith(staging_prefix):
-        return f"{output.destination}/{path.removeprefix(staging_prefix)}"
+def _make_entry(corpus: Corpus, output: StageOutput, id_: str, utterance: Utterance) -> str:
+    """The wav.scp value: the audio path, or a symlink to it if it would be misread or executed."""
+    path = utterance.audio
+    if (relative := path.removeprefix(str(output.staging_directory))) != path:
+        return f"{output.destination}{relative}"
     if is_plain_path(path) or path in corpus.commands:
         return path
     extension = os.path.splitext(path)[1]
-    link = f"{_LINK_DIRECTORY}/{id_}{extension if extension[1:].isalnum() else '.audio'}"
-    (output.staging_directory / _LINK_DIRECTORY).mkdir(exist_ok=True)
+    link = f"links/{id_}{extension if extension[1:].isalnum() else '.audio'}"
+    (output.staging_directory / link).parent.mkdir(exist_ok=True)
     (output.staging_directory / link).symlink_to(path)
     return str(output.destination / link)
 
 
-def _write_genders(genders: Mapping[str, set[str]], output: StageOutput) -> None:
-    if not any(genders.values()):
-        return
+def _write_genders(labels: dict[str, set[str]], output: StageOutput) -> None:
+    genders = {s: {_GENDERS.get(each.lower(), "") for each in labels[s] if each} for s in labels}
     if unknown_count := sum(values not in ({"m"}, {"f"}) for values in genders.values()):
         log.info(
             "omitted spk2gender: Kaldi needs m or f for every speaker, and the corpus gives "
@@ -200,9 +195,7 @@ def _log_warnings(utterances: list[Utterance], output: StageOutput, dropped_ids:
         log.info("found no transcripts, so there is no `text`")
     elif empty := [u.location for u in utterances if not (u.text or "").strip()]:
         log.warning(f"kept {format_count(len(empty), 'empty transcript')}, such as {empty[0]}")
-    if paths := {
-        u.audio for u in utterances if u.audio.lower().endswith(UNSUPPORTED_AUDIO_EXTENSIONS)
-    }:
+    if paths := {*filter_by_extension((u.audio for u in utterances), UNSUPPORTED_AUDIO_EXTENSIONS)}:
         log.warning(
             f"later stages cannot decode {format_count(len(paths), 'file')}, such as {min(paths)}. "
             "Replace each with a FLAC file of the same stem: ffmpeg -i NAME.shn NAME.flac"

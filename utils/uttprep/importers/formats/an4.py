@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from pathlib import Path
 
 from uttprep.errors import DataError
 from uttprep.importers.audio_index import AudioIndex
@@ -24,8 +24,16 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
         root, transcriptions = os.path.dirname(root), [f"{parent_name}/{transcriptions[0]}"]
     audio = list_audio_files(root)
 
-    def read_corpus() -> Corpus:
-        corpus = _read_transcriptions(root, transcriptions, audio, options.encoding)
+    def read_corpus(_: Path) -> Corpus:
+        corpus, index = Corpus(root), AudioIndex(audio)
+        for file in transcriptions:
+            for number, line in read_numbered_lines(f"{root}/{file}", options.encoding):
+                location = f"{file} line {number}"
+                try:
+                    _add_line(corpus, index, line, location)
+                except DataError as error:
+                    cause = f"{location}: {error}"
+                    corpus.errors.append(SkippedUtterance(f"line{number}", "", cause))
         used = {utterance.audio[len(root) + 1 :] for utterance in corpus.utterances}
         # One transcription file does not cover the speakers of the others.
         directories = set(map(os.path.dirname, used if source.is_file else audio))
@@ -44,29 +52,15 @@ def _get_name_and_speaker(file: str) -> tuple[str, str]:
     return get_audio_stem(file).replace(f"-{speaker}-", "-", 1), speaker
 
 
-def _read_transcriptions(
-    root: str, transcriptions: Sequence[str], audio: Sequence[str], encoding: str
-) -> Corpus:
-    corpus, index = Corpus(root), AudioIndex(audio)
-    for transcription in transcriptions:
-        for number, line in read_numbered_lines(f"{root}/{transcription}", encoding):
-            location = f"{transcription} line {number}"
-            try:
-                if not (match := _LINE.fullmatch(line)):
-                    raise DataError(f"expected WORDS (NAME), not {line[:80]!r}")
-                file = index.find_by_suffix(match["name"])
-            except DataError as error:
-                corpus.errors.append(SkippedUtterance(f"line{number}", "", f"{location}: {error}"))
-                continue
-            if file:
-                name, speaker = _get_name_and_speaker(file)
-                text = re.sub("</?s>", " ", match["text"], flags=re.IGNORECASE)
-                corpus.utterances.append(Utterance(name, f"{root}/{file}", text, location, speaker))
-            else:
-                corpus.skipped.append(
-                    SkippedUtterance(match["name"], "", f"no audio for {location}")
-                )
-    return corpus
+def _add_line(corpus: Corpus, index: AudioIndex, line: str, location: str) -> None:
+    if not (match := _LINE.fullmatch(line)):
+        raise DataError(f"expected WORDS (NAME), not {line[:80]!r}")
+    if file := index.find_by_suffix(match["name"]):
+        name, speaker = _get_name_and_speaker(file)
+        text = re.sub("</?s>", " ", match["text"], flags=re.IGNORECASE)
+        corpus.utterances.append(Utterance(name, f"{corpus.root}/{file}", text, location, speaker))
+    else:
+        corpus.skipped.append(SkippedUtterance(match["name"], "", f"no audio for {location}"))
 
 
 FORMAT = CorpusFormat(20, plan_import)

@@ -1,16 +1,14 @@
 """A directory with several audio files and one plain text, which becomes one recording."""
 
-import copy
 import logging
 import os
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
 from pathlib import Path
 
-from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.errors import DataError, format_truncated_list
 from uttprep.filesystem.filenames import escape_stems
 from uttprep.importers.corpus import Corpus, ImportPlan, SkippedUtterance, Utterance
@@ -18,6 +16,7 @@ from uttprep.importers.files import CorpusSource, get_audio_stem, is_audio, is_d
 from uttprep.importers.formats import folder, plain_text, table
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.pairing import FilePair, get_directory_speakers, pair_files, split_directory
+from uttprep.importers.probe import read_audio_info
 from uttprep.importers.registry import CorpusFormat
 from uttprep.importers.transcripts import normalize_whitespace, stream_lines
 
@@ -35,49 +34,41 @@ type Books = dict[str, list[FilePair]]
 def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | None:
     if source.is_file or options.separator or options.column_overrides or options.audio_dir:
         return None
-    if not (books := _find_books(source, options)):
+    books = _find_books(source, options)
+    if not books or table.has_transcript_table(source, books, options):
         return None
-    if table.has_transcript_table(source, books, options):
-        return None
-    files = {*books, *(file for pairs in books.values() for pair in pairs for file in pair.audio)}
-    remainder = copy.copy(source)
-    remainder.files = [file for file in source.files if file not in files]
     if not options.segment:
-        text = min(books)
         raise DataError(
-            f"{text} is one text for {len(books[text])} audio files. To align it across them, add "
-            "--segment true. If it is a table, give it as SRC; if it is no transcript, add "
-            "--transcript-ext none."
+            f"{min(books)} is one text for {len(books[min(books)])} audio files. To align it "
+            "across them, add --segment true. If it is a table, give it as SRC; if it is no "
+            "transcript, add --transcript-ext none."
         )
-    has_other_audio = remainder.find_files(AUDIO_EXTENSIONS)
-    other_plan = folder.plan_import(remainder, options) if has_other_audio else None
-    audio_directories: list[Path] = []
+    files = {*books, *(file for pairs in books.values() for pair in pairs for file in pair.audio)}
+    remainder = CorpusSource(source.path)
+    remainder.files = [file for file in source.files if file not in files]
+    other_plan = folder.plan_import(remainder, options) if remainder.audio_files else None
 
-    def read_corpus() -> Corpus:
-        corpus = other_plan.read_corpus() if other_plan else Corpus(source.root)
-        if corpus.utterances and corpus.utterances[0].text is None:
-            corpus.skipped += [each.as_skipped("no transcript") for each in corpus.utterances]
-            corpus.utterances = []
-        directories = () if options.speaker_from == "none" else map(os.path.dirname, books)
-        speakers = get_directory_speakers(directories, options.speaker_from == "top-folder")
+    def read_corpus(directory: Path) -> Corpus:
+        corpus = other_plan.read_corpus(directory) if other_plan else Corpus(source.root)
+        corpus.skip_untranscribed()
+        speakers = get_directory_speakers(map(os.path.dirname, books), options.speaker_from)
         for text, pairs in books.items():
-            name, speaker = Path(text).stem, speakers.get(os.path.dirname(text), "")
+            speaker, chapters = speakers[os.path.dirname(text)], [pair.audio[0] for pair in pairs]
             corpus.excluded += [
                 SkippedUtterance(get_audio_stem(file), speaker, f"{file} is another format")
                 for pair in pairs
                 for file in pair.audio[1:]
             ]
-            chapters = [pair.audio[0] for pair in pairs]
             try:
-                book = _read_book(source.root, text, chapters, audio_directories[0], options)
+                book = _read_book(source.root, text, chapters, directory, options)
                 corpus.utterances.append(book._replace(speaker=speaker))
             except (DataError, OSError) as error:
-                corpus.errors.append(SkippedUtterance(name, speaker, f"{text}: {error}"))
+                corpus.errors.append(SkippedUtterance(Path(text).stem, speaker, f"{text}: {error}"))
         return corpus
 
     watched = [f"{source.root}/{file}" for file in sorted(files)]
     watched += other_plan.watched_files if other_plan else ()
-    return ImportPlan(watched, read_corpus, audio_directories.append)
+    return ImportPlan(watched, read_corpus, writes_audio=True)
 
 
 def _find_books(source: CorpusSource, options: ImportOptions) -> Books:
@@ -85,7 +76,7 @@ def _find_books(source: CorpusSource, options: ImportOptions) -> Books:
     texts = [file for file in source.find_files((".txt",)) if not is_documentation(file)]
     if 1 not in Counter(file.rpartition("/")[0] for file in texts).values():
         return {}
-    audio = source.find_files(AUDIO_EXTENSIONS)
+    audio = source.audio_files
     transcripts, _ = folder.find_transcripts(source.root, source.files, audio)
     counts = Counter(
         key for file in transcripts if not is_documentation(file) for key in _list_ancestors(file)
@@ -138,8 +129,6 @@ def _is_prose(path: str, audio: Sequence[str], encoding: str) -> bool:
 def _read_book(
     root: str, text: str, chapters: Sequence[str], directory: Path, options: ImportOptions
 ) -> Utterance:
-    from uttprep.trimming.concatenation import concatenate_audio
-
     passages = plain_text.read_passages(f"{root}/{text}", options)
     if len(passages) != 1 or passages[0].span:
         raise DataError("it has times, so it needs the stem of one audio file")
@@ -149,10 +138,38 @@ def _read_book(
     log.info(f"joining the audio of {text} in this order:\n{format_truncated_list(chapters)}")
     stem = text.rpartition(".")[0]
     stem = escape_stems([stem]).get(stem, stem)
-    path, durations = concatenate_audio(paths, directory.parent, stem)
+    path, durations = _concatenate_audio(paths, directory.parent, stem)
     starts = (f"{start:.3f}" for start in accumulate(durations, initial=0))
     parts = normalize_whitespace(" ".join(map(shlex.join, zip(starts, chapters, strict=False))))
     return Utterance(Path(text).stem, path, passages[0].text, text, parts=parts)
+
+
+def _concatenate_audio(paths: Sequence[str], directory: Path, stem: str) -> tuple[str, list[float]]:
+    """Return a file with the highest rate and channel count of `paths`, and the seconds of each."""
+    from uttprep.audio.gain import measure_gain
+    from uttprep.audio.reader import open_audio
+    from uttprep.audio.samples import Samples
+    from uttprep.audio.wav import MAX_DATA_BYTES
+    from uttprep.audio.writer import AudioWriter, SampleStream
+    from uttprep.trimming.rendering import render_audio
+    from uttprep.trimming.time_map import TimeMap
+
+    infos = list(map(read_audio_info, paths))
+    rate, channel_count = max(info.rate for info in infos), max(info.channels for info in infos)
+    durations = [info.seconds for info in infos]
+
+    def generate_blocks() -> Iterator[Samples]:
+        for path in paths:
+            with open_audio(path) as audio:
+                whole = TimeMap("", audio.rate, audio.frames, 0, audio.frames, ((0, audio.frames),))
+                # A mono chapter is copied to every channel, so that --channel can select any.
+                channels = [index % audio.channels for index in range(channel_count)]
+                for block in render_audio(audio, whole, rate, measure_gain(audio)).blocks:
+                    yield block.take(channels, axis=1)
+
+    codec = "wav" if (sum(durations) + 1) * rate * channel_count * 2 < MAX_DATA_BYTES else "flac"
+    stream = SampleStream(rate, channel_count, generate_blocks())
+    return AudioWriter(directory, directory, codec, "").write(stem, stem, stream).entry, durations
 
 
 FORMAT = CorpusFormat(45, plan_import)

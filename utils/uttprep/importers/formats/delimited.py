@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import islice, tee
 
 from uttprep.errors import DataError, format_count
-from uttprep.importers.files import is_audio
+from uttprep.importers.files import contains_audio_path, is_audio
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TableFormat
 from uttprep.importers.table.columns import MAX_COLUMNS, Row, Table
-from uttprep.importers.table.header import TableLayout, contains_audio_path, detect_layout
+from uttprep.importers.table.header import GENDER_LAYOUT, TableLayout, detect_layout
 from uttprep.importers.transcripts import MAX_LINE_CHARACTERS, stream_lines
 
 _MAX_LINES_PER_ROW = 1000
@@ -71,7 +71,10 @@ def _parse_rows(
         cells = list(map(str.strip, cells))
         if header_line and cells[1:] == names[1:] and cells[0].lstrip("\ufeff# ") == names[0]:
             continue  # Concatenated tables repeat their header.
-        yield Row(number, cells, "" if len(cells) == width else _describe_width(cells, layout))
+        error = "" if len(cells) == width else _describe_width(cells, layout)
+        if layout is GENDER_LAYOUT and cells[1] not in ("M", "F"):
+            error = "expected M or F after the audio, as in the first rows"
+        yield Row(number, cells, error)
 
 
 def _parse_quoted_row(

@@ -7,34 +7,21 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
+from pathlib import Path
 
 from uttprep.annotations.cues import Cue
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.errors import DataError, format_count, format_truncated_list
-from uttprep.importers import tiers
+from uttprep.importers import pairing, registry, tiers
 from uttprep.importers.corpus import Corpus, ImportPlan, Passage, SkippedUtterance, Utterance
 from uttprep.importers.files import CorpusSource, filter_by_extension, is_audio, is_documentation
 from uttprep.importers.formats import plain_text
 from uttprep.importers.options import ImportOptions
-from uttprep.importers.pairing import (
-    SUBTITLE_EXTENSIONS,
-    FilePair,
-    find_transcript_suffixes,
-    get_directory_speakers,
-    get_subtitle_language,
-    pair_by_media_names,
-    pair_files,
-)
+from uttprep.importers.pairing import SUBTITLE_EXTENSIONS, FilePair, pair_files
 from uttprep.importers.probe import try_read_audio_info
-from uttprep.importers.registry import (
-    CorpusFormat,
-    TableFormat,
-    TranscriptFormat,
-    find_format,
-    get_extensions,
-    get_formats,
-)
+from uttprep.importers.registry import CorpusFormat, TableFormat, TranscriptFormat, find_format
 from uttprep.importers.transcripts import ENCODING_REMEDY
 
 log = logging.getLogger(__name__)
@@ -78,9 +65,9 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
     if not audio:
         raise DataError(f"there is no audio in {root}: no .wav, .flac, .mp3, ... file.")
 
-    def read_corpus() -> Corpus:
+    def read_corpus(_: Path) -> Corpus:
         pairs = pair_files(audio, transcripts, extensions)
-        pairs = pair_by_media_names(pairs, lambda file: _read_media_names(root, file, options))
+        pairs = pairing.pair_by_media_names(pairs, partial(_read_media_names, root, options))
         others = sorted(set(files) - {*audio, *transcripts}) if not suffix else []
         others = [file for file in others if not is_documentation(file)]
         if source.is_file:
@@ -100,9 +87,9 @@ def find_transcripts(
     root: str, files: Sequence[str], audio: Sequence[str]
 ) -> tuple[list[str], tuple[str, ...]]:
     """The transcript files among `files`, and the extensions by which they are paired."""
-    extensions = get_extensions(TranscriptFormat)
+    extensions = registry.get_extensions(TranscriptFormat)
     transcripts = filter_by_extension(files, extensions)
-    for definition in get_formats(TranscriptFormat):
+    for definition in registry.get_formats(TranscriptFormat):
         if not (matches_content := definition.matches_content):
             continue
         candidates = filter_by_extension(files, definition.extensions)
@@ -142,7 +129,7 @@ def deduplicate_log(logger: logging.Logger) -> Iterator[None]:
         logger.removeFilter(is_new)
 
 
-def _read_media_names(root: str, file: str, options: ImportOptions) -> list[str]:
+def _read_media_names(root: str, options: ImportOptions, file: str) -> list[str]:
     transcript_format = find_format(TranscriptFormat, file)
     with suppress(DataError, OSError):  # It is then listed as a transcript without audio.
         if transcript_format and transcript_format.read_media_names:
@@ -162,7 +149,7 @@ def _find_unread_transcripts(pairs: Sequence[FilePair], others: Sequence[str]) -
 def _check_untranscribed(
     pairs: Sequence[FilePair], unread: dict[str, str], others: Sequence[str]
 ) -> None:
-    if suffixes := find_transcript_suffixes(pairs):
+    if suffixes := pairing.find_transcript_suffixes(pairs):
         raise DataError(
             "no transcript has the same stem as its audio. Select their suffix with one of:\n"
             + format_truncated_list([f"--transcript-ext={shlex.quote(s)}" for s in suffixes])
@@ -183,39 +170,28 @@ def _read_pairs(
     is_transcribed = any(pair.transcripts for pair in pairs)
     is_transcribed |= (options.transcript_ext or "none").lower() != "none"
     paths = [(pair.audio or pair.transcripts)[0].rpartition("/") for pair in pairs]
-    directories = () if options.speaker_from == "none" else {path[0] for path in paths}
-    speakers = get_directory_speakers(directories, options.speaker_from == "top-folder")
+    speakers = pairing.get_directory_speakers({path[0] for path in paths}, options.speaker_from)
     for pair, (directory, _, file) in zip(pairs, paths, strict=True):
-        name, speaker = file.rpartition(".")[0], speakers.get(directory, "")
+        name, speaker = file.rpartition(".")[0], speakers[directory]
+        skip = partial(SkippedUtterance, name, speaker)
         for other in pair.audio[1:]:
-            reason = f"{other} is another format of {pair.audio[0]}"
-            corpus.excluded.append(SkippedUtterance(name, speaker, reason))
-        reasons = []
+            corpus.excluded.append(skip(f"{other} is another format of {pair.audio[0]}"))
         if not pair.audio:
-            reasons += [f"no audio for {transcript}" for transcript in pair.transcripts]
+            corpus.skipped += [skip(f"no audio for {each}") for each in pair.transcripts]
         elif pair.audio[0] in unread:
-            cause = _describe_unread(unread[pair.audio[0]])
-            corpus.errors.append(SkippedUtterance(name, speaker, cause))
+            corpus.errors.append(skip(_describe_unread(unread[pair.audio[0]])))
         elif is_transcribed and not pair.transcripts:
-            reasons.append(f"no transcript for {pair.audio[0]}")
+            corpus.skipped.append(skip(f"no transcript for {pair.audio[0]}"))
         else:
             try:
-                if not (entries := list(_read_pair(root, pair, name, speaker, options))):
-                    reasons.append(f"no interval of {pair.transcripts[0]} has words")
-                corpus.utterances += [entry for entry in entries if isinstance(entry, Utterance)]
-                corpus.skipped += [
-                    entry for entry in entries if isinstance(entry, SkippedUtterance)
-                ]
+                _add_recording(corpus, pair, name, speaker, options)
             except (DataError, OSError) as error:
-                corpus.errors.append(SkippedUtterance(name, speaker, str(error)))
-        corpus.skipped += [SkippedUtterance(name, speaker, reason) for reason in reasons]
+                corpus.errors.append(skip(str(error)))
     if corpus.errors and not all((u.text or "").isascii() for u in corpus.utterances):
         # Naming another encoding would garble the files that were decoded correctly.
         remedy = f"Convert this file to {options.encoding}, the encoding of the others"
-        corpus.errors = [
-            error._replace(reason=error.reason.replace(ENCODING_REMEDY, remedy))
-            for error in corpus.errors
-        ]
+        errors = corpus.errors
+        errors[:] = [e._replace(reason=e.reason.replace(ENCODING_REMEDY, remedy)) for e in errors]
     if options.speaker_from == "folder" and (nested := [s for s in speakers.values() if "/" in s]):
         log.info(
             f"each directory such as {min(nested)} is a separate speaker. If its parent is the "
@@ -224,41 +200,47 @@ def _read_pairs(
     return corpus
 
 
-def _read_pair(
-    root: str, pair: FilePair, name: str, directory_speaker: str, options: ImportOptions
-) -> Iterator[Utterance | SkippedUtterance]:
-    audio = f"{root}/{pair.audio[0]}"
+def _add_recording(
+    corpus: Corpus, pair: FilePair, name: str, directory_speaker: str, options: ImportOptions
+) -> None:
+    audio = f"{corpus.root}/{pair.audio[0]}"
     if not os.path.isfile(audio):
         raise DataError(f"{pair.audio[0]} is a broken link or not a regular file")
     if not pair.transcripts:
-        yield Utterance(name, audio, None, pair.audio[0], directory_speaker)
+        corpus.utterances.append(Utterance(name, audio, None, pair.audio[0], directory_speaker))
         return
-    file, passages = _read_best_transcript(root, pair, options)
-    if is_approximate := _has_approximate_times(file):
+    file, passages = _read_best_transcript(corpus.root, pair, options)
+    if not passages:
+        reason = f"no interval of {pair.transcripts[0]} has words"
+        corpus.skipped.append(SkippedUtterance(name, directory_speaker, reason))
+    if timing := "approximate" if _has_approximate_times(file) else "":
         is_whisper = not file.lower().endswith(SUBTITLE_EXTENSIONS)
         passages = _clip_final_cues(passages, audio, is_whisper)
-    passages.sort(key=lambda passage: (passage.span or (0,))[0])
-    cue_counters = defaultdict[int | None, Iterator[int]](count)
+    kept = [passage for passage in passages if not passage.drop_reason]
+    has_several_tiers = len({passage.tier for passage in kept}) > 1
+    if options.channel_from == "tier" and has_several_tiers and None in (p.channel for p in kept):
+        raise DataError(f"{file} has no order of tiers, so --channel-from tier cannot apply")
     # The name of bilingual subtitles does not say which line has that language.
-    file_language = "" if options.subtitle_line in ("1", "2") else get_subtitle_language(file, name)
-    has_several_tiers = len({passage.tier for passage in passages if not passage.drop_reason}) > 1
-    for passage in passages:
-        text, span, tier, speaker, channel, language, gender, drop_reason = passage
-        lacks_channel = has_several_tiers and channel is None and not drop_reason
-        if options.channel_from == "tier" and lacks_channel:
-            raise DataError(f"{file} has no order of tiers, so --channel-from tier cannot apply")
+    is_bilingual = options.subtitle_line in ("1", "2")
+    file_language = "" if is_bilingual else pairing.get_subtitle_language(file, name)
+    cue_counters = defaultdict[int | None, Iterator[int]](count)
+    for passage in sorted(passages, key=lambda passage: (passage.span or (0,))[0]):
+        text, span, tier, speaker, channel, language, gender, drop_reason, flag = passage
         if options.speaker_from == "tier" and tier:
             speaker = tier
         elif not speaker or options.speaker_from in ("top-folder", "none"):
             speaker = directory_speaker
             if has_several_tiers:
                 speaker = f"{directory_speaker or name} {tier}"
-        language = language or file_language
-        utterance = Utterance(name, audio, text, file, speaker, span, language, gender, channel)
+        fields = speaker, span, language or file_language, gender, channel
+        utterance = Utterance(name, audio, text, file, *fields, flag=flag)
         index = next(cue_counters[channel])
         if span:
-            utterance = utterance._replace(cue_index=index, has_approximate_span=is_approximate)
-        yield utterance.as_skipped(drop_reason) if drop_reason else utterance
+            utterance = utterance._replace(cue_index=index, timing=timing)
+        if drop_reason:
+            corpus.skipped.append(utterance.as_skipped(drop_reason))
+        else:
+            corpus.utterances.append(utterance)
 
 
 def _has_approximate_times(file: str) -> bool:

@@ -18,6 +18,7 @@ from uttprep.importers.transcripts import read_corpus_text, stream_lines
 
 JSON_EXTENSIONS = tuple(e + gz for e in (".jsonl", ".ndjson", ".json") for gz in ("", ".gz"))
 _FIRST_KEY = re.compile(r'^[ \t]*(?:\[\s*)?\{\s*"[^"\n]*"\s*:', re.MULTILINE)
+_SEGMENT_ROLES = ("id", "start", "end", "duration")
 _EXPECTED_OBJECT = 'expected an object, such as {"audio_filepath": "a.wav", "text": "yes"}'
 
 
@@ -44,17 +45,12 @@ def is_json(path: str, encoding: str) -> bool:
 
 
 def read_table(path: str, options: ImportOptions) -> Table:
+    def read_records() -> Iterator[TableRecord]:
+        return _expand_values(read_values(path, options.encoding)[0])
+
     values, row_unit = read_values(path, options.encoding)
-
-    def reread_records() -> Iterator[TableRecord]:
-        return _list_records(read_values(path, options.encoding)[0])
-
-    reread = reread_records if row_unit == "line" else None
-    return build_table(_list_records(values), row_unit, reread)._replace(is_manifest=True)
-
-
-def _list_records(values: Iterator[tuple[int, Any]]) -> Iterator[TableRecord]:
-    return (record for number, value in values for record in _expand_value(number, value))
+    reread = read_records if row_unit == "line" else None
+    return build_table(_expand_values(values), row_unit, reread)._replace(is_manifest=True)
 
 
 def read_values(path: str, encoding: str) -> tuple[Iterator[tuple[int, Any]], str]:
@@ -63,40 +59,31 @@ def read_values(path: str, encoding: str) -> tuple[Iterator[tuple[int, Any]], st
     lines = ((number, line.lstrip("\ufeff")) for number, line in numbered if line.strip())
     if not (head := list(islice(lines, 2))):
         raise DataError("the file is empty")
-    if len(head) > 1 and head[0][1].strip()[0] != "[" and _is_json_lines(head):
+    may_be_lines = len(head) > 1 and head[0][1].strip()[:1] != "["
+    if may_be_lines and any(isinstance(_parse_json(line), dict) for _, line in head):
         return ((number, _parse_json(line)) for number, line in chain(head, lines)), "line"
     if isinstance(document := _parse_json(read_corpus_text(path, encoding)), DataError):
         raise document
     return enumerate(_get_records(document), 1), "object"
 
 
-def _is_json_lines(head: list[tuple[int, str]]) -> bool:
-    return any(isinstance(_parse_json(line), dict) for _, line in head)
-
-
 def _get_records(document: Any) -> list[Any]:
     """The records of an array, of an object keyed by id, or of an object that wraps either."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    values = list(document.values())
-    if "id" in document and ("duration" in document or "type" in document):
-        return [document]
-    if any(get_role(key, {}) in ("audio", "text") for key in document) and any(
-        isinstance(value, str) and is_audio(value) for value in values
-    ):
+    values, roles = list(document.values()), _list_roles(document)
+    names_audio = any(isinstance(value, str) and is_audio(value) for value in values)
+    is_lhotse = "id" in document and ("duration" in document or "type" in document)
+    if is_lhotse or (names_audio and roles & {"audio", "text"}):
         return [document]
     if values and all(isinstance(value, dict) for value in values):
         if len(values) == 1 and values[0] and all(isinstance(v, dict) for v in values[0].values()):
             return _get_records(values[0])
         return [
-            value
-            if any(get_role(name, {}) == "id" for name in value) and "id" not in value
-            else {"key": key} | value
+            value if "id" in _list_roles(value) and "id" not in value else {"key": key} | value
             for key, value in document.items()
         ]
-    if all(isinstance(value, str) for value in values):
-        if any(get_role(key, {}) in ("audio", "text", "id") for key in document):
-            return [document]
+    if all(isinstance(value, str) for value in values) and not roles & {"audio", "text", "id"}:
         return [{"id": key, "text": text} for key, text in document.items()]
     # A single record may contain an array too, such as its words with their times.
     arrays = [value for value in values if _is_object_array(value)]
@@ -105,27 +92,27 @@ def _get_records(document: Any) -> list[Any]:
     return [document]
 
 
+def _list_roles(record: dict[str, Any]) -> set[str]:
+    return {get_role(key, {}) for key in record}
+
+
 def _is_object_array(value: Any) -> bool:
     return bool(value) and isinstance(value, list) and all(isinstance(v, dict) for v in value)
 
 
-def _expand_value(number: int, value: Any) -> Iterator[TableRecord]:
+def _expand_values(values: Iterator[tuple[int, Any]]) -> Iterator[TableRecord]:
     """A recording without a transcript of its own gives one row for each of its `segments`."""
-    if not isinstance(value, dict):
-        yield TableRecord(
-            number, {}, str(value) if isinstance(value, DataError) else _EXPECTED_OBJECT
-        )
-    elif "text" not in value and _is_object_array(segments := value.get("segments")):
-        shared = {
-            key: cell
-            for key, cell in flatten_record(value).items()
-            if get_role(key, {}) not in ("id", "start", "end", "duration")
-        }
-        yield from (
-            TableRecord(number, shared | flatten_record(segment)) for segment in segments or ()
-        )
-    else:
-        yield TableRecord(number, flatten_record(value))
+    for number, value in values:
+        if not isinstance(value, dict):
+            cause = str(value) if isinstance(value, DataError) else _EXPECTED_OBJECT
+            yield TableRecord(number, {}, cause)
+        elif "text" not in value and _is_object_array(value.get("segments")):
+            cells = flatten_record(value)
+            shared = {key: cells[key] for key in cells if get_role(key, {}) not in _SEGMENT_ROLES}
+            for segment in value["segments"]:
+                yield TableRecord(number, shared | flatten_record(segment))
+        else:
+            yield TableRecord(number, flatten_record(value))
 
 
 def _parse_json(text: str) -> Any:

@@ -20,39 +20,32 @@ _REQUIRED_KEYS = {
 }
 # Among more JSON files than this, only those named for a manifest type are inspected.
 _MAX_INSPECTED_FILES = 8
-_WHOLE_RECORDING_TOLERANCE_SECONDS = 0.001
+_WHOLE_TOLERANCE_SECONDS = 0.001
+_LABEL_KEYS = ("speaker", "language", "gender")
 _LOCATOR_SAMPLE_SIZE = 1000
+
+type _Object = dict[str, Any]
 
 
 class _Source(NamedTuple):
-    kind: str
+    """One file or command of a recording."""
+
+    name: str
+    audio: str
     channels: list[int]
-    value: str
-
-
-class _Recording(NamedTuple):
-    id: str
     duration: float
-    sources: list[_Source]
-
-    def get_source_name(self, source: _Source) -> str:
-        return self.id if len(self.sources) == 1 else f"{self.id}-{source.channels[0]}"
 
 
 def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | None:
     manifests = _classify_manifests(source.root, source.files, options.encoding)
     if source.is_file and manifests.keys() & {"recordings", "supervisions"}:
         manifests = _find_counterpart(source, options.encoding) | manifests
-    if "recordings" in manifests:
-        manifests.pop("cuts", None)  # Cuts are derived from the other two.
-    elif "cuts" in manifests:
-        manifests.pop("supervisions", None)
-    elif "supervisions" in manifests:
-        raise DataError(
-            f"{source.path}: Lhotse supervisions need a recordings manifest beside them."
-        )
-    else:
+    if not manifests:
         return None
+    if list(manifests) == ["supervisions"]:
+        raise DataError(f"{source.path}: Lhotse supervisions need recordings beside them.")
+    # Cuts are derived from the other two.
+    manifests.pop("cuts" if "recordings" in manifests else "supervisions", None)
     for kind, files in manifests.items():
         if len(files) > 1:
             raise DataError(
@@ -61,10 +54,8 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
             )
     paths = {kind: f"{source.root}/{files[0]}" for kind, files in manifests.items()}
     corpus = _ManifestReader(source.root, options).read_corpus(paths)
-    audio = {utterance.audio: None for utterance in corpus.utterances}
-    return ImportPlan(
-        [*paths.values(), *(p for p in audio if p not in corpus.commands)], lambda: corpus
-    )
+    audio = {u.audio: None for u in corpus.utterances if u.audio not in corpus.commands}
+    return ImportPlan([*paths.values(), *audio], lambda _: corpus)
 
 
 def _classify_manifests(root: str, files: Sequence[str], encoding: str) -> dict[str, list[str]]:
@@ -85,10 +76,7 @@ def _classify_manifests(root: str, files: Sequence[str], encoding: str) -> dict[
 
 def _find_counterpart(source: CorpusSource, encoding: str) -> dict[str, list[str]]:
     name = source.files[0]
-    swapped = {
-        name.replace("recordings", "supervisions"),
-        name.replace("supervisions", "recordings"),
-    }
+    swapped = name.replace("recordings", "supervisions"), name.replace("supervisions", "recordings")
     siblings = [file for file in sorted(os.listdir(source.root)) if file != name]
     files = [file for file in siblings if file in swapped] or siblings
     manifests = _classify_manifests(source.root, files, encoding)
@@ -110,24 +98,21 @@ class _ManifestReader:
         files = [u.audio for u in corpus.utterances[:_LOCATOR_SAMPLE_SIZE]]
         directory = os.path.dirname(next(iter(paths.values())))
         locator = AudioLocator(directory, corpus.root, self._options.audio_dir, files)
-        utterances, corpus.utterances = corpus.utterances, []
-        is_transcribed = any(utterance.text is not None for utterance in utterances)
-        for utterance in utterances:
-            if is_transcribed and utterance.text is None:
-                corpus.skipped.append(utterance.as_skipped("no transcript"))
-                continue
-            try:
-                if (audio := utterance.audio) not in corpus.commands:
-                    audio = locator.find_audio(audio)
-            except DataError as error:
-                corpus.errors.append(utterance.as_skipped(str(error)))
-                continue
-            span = utterance.span if self._is_segmented else None
-            channel = utterance.channel if self._is_multichannel else None
-            corpus.utterances.append(utterance._replace(audio=audio, span=span, channel=channel))
+
+        def locate_utterance(utterance: Utterance) -> Utterance:
+            audio = utterance.audio
+            return utterance._replace(
+                audio=audio if audio in corpus.commands else locator.find_audio(audio),
+                span=utterance.span if self._is_segmented else None,
+                channel=utterance.channel if self._is_multichannel else None,
+            )
+
+        if any(utterance.text is not None for utterance in corpus.utterances):
+            corpus.skip_untranscribed()
+        corpus.update_utterances(locate_utterance)
         return corpus
 
-    def _read_manifest(self, path: str, add: Callable[[dict[str, Any], str], None]) -> None:
+    def _read_manifest(self, path: str, add: Callable[[_Object, str], None]) -> None:
         values, unit = read_values(path, self._options.encoding)
         for number, value in values:
             location = f"{os.path.basename(path)} {unit} {number}"
@@ -147,111 +132,86 @@ class _ManifestReader:
             self._corpus.errors.append(error_entry)
 
     def _read_recordings(self, recordings_path: str, supervisions_path: str | None) -> None:
-        recordings: dict[str, _Recording] = {}
+        recordings: dict[str, list[_Source]] = {}
         unsupervised: dict[str, str] = {}
 
-        def add_recording(value: dict[str, Any], location: str) -> None:
-            recording = _parse_recording(value)
-            if recordings.setdefault(recording.id, recording) != recording:
-                del recordings[recording.id], unsupervised[recording.id]
-                raise DataError(f"recording {recording.id} is defined twice")
-            unsupervised[recording.id] = location
+        def add_recording(recording: _Object, location: str) -> None:
+            id_, sources = str(recording["id"]), self._parse_sources(recording)
+            if recordings.setdefault(id_, sources) != sources:
+                del recordings[id_], unsupervised[id_]
+                raise DataError(f"recording {id_} is defined twice")
+            unsupervised[id_] = location
 
-        def add_supervision(value: dict[str, Any], location: str) -> None:
-            if not (recording := recordings.get(value["recording_id"])):
-                raise DataError(f"there is no valid recording {value['recording_id']}")
-            unsupervised.pop(recording.id, None)
-            self._add_supervision({"channel": "0"} | value, recording, 0.0, location)
+        def add_supervision(supervision: _Object, location: str) -> None:
+            if not (sources := recordings.get(id_ := supervision["recording_id"])):
+                raise DataError(f"there is no valid recording {id_}")
+            unsupervised.pop(id_, None)
+            self._add_supervision({"channel": "0"} | supervision, sources, location)
 
         self._read_manifest(recordings_path, add_recording)
         if supervisions_path:
             self._read_manifest(supervisions_path, add_supervision)
         for id_, location in unsupervised.items():
             if supervisions_path:
-                self._corpus.skipped.append(
-                    SkippedUtterance(id_, "", f"{location}: no supervision")
-                )
+                reason = f"{location}: no supervision"
+                self._corpus.skipped.append(SkippedUtterance(id_, "", reason))
                 continue
-            for source in (recording := recordings[id_]).sources:
-                name = recording.get_source_name(source)
-                whole = {"id": name, "start": 0, "duration": recording.duration}
-                self._add_supervision(
-                    whole | {"channel": source.channels}, recording, 0.0, location
-                )
+            for name, _, channels, duration in recordings[id_]:
+                whole = {"id": name, "start": 0, "duration": duration, "channel": channels}
+                self._add_supervision(whole, recordings[id_], location)
 
-    def _add_cut(self, cut: dict[str, Any], location: str) -> None:
+    def _add_cut(self, cut: _Object, location: str) -> None:
         if "recording" not in cut:
             raise DataError(f"this {cut.get('type', 'cut')} has no recording. Save its audio first")
-        recording = _parse_recording(cut["recording"])
+        sources = self._parse_sources(cut["recording"])
         whole = {"id": cut["id"], "start": 0, "duration": cut["duration"]}
         for supervision in cut["supervisions"] or [whole]:
-            supervision = {"channel": cut.get("channel", "0")} | supervision
-            self._add_supervision(supervision, recording, float(cut["start"]), location)
+            start = float(cut["start"]) + float(supervision["start"])
+            defaults = {"channel": cut.get("channel", "0")}
+            self._add_supervision(defaults | supervision | {"start": start}, sources, location)
 
-    def _add_supervision(
-        self, value: Mapping[str, Any], recording: _Recording, offset: float, location: str
-    ) -> None:
-        """`offset` is the start of the enclosing cut, to which a supervision's time is relative."""
-        start = round(offset + float(value["start"]), 6)
+    def _add_supervision(self, value: _Object, sources: list[_Source], location: str) -> None:
+        start = round(float(value["start"]), 6)
         end = round(start + float(value["duration"]), 6)
         if not 0 <= start < end < 1e7:
             raise DataError(f"it starts at {start:g} s and ends at {end:g} s")
-        source, channel = _select_source(recording, value["channel"])
-        audio = source.value
-        if source.kind == "command":
-            audio = f"{' '.join(audio.splitlines()).strip()} |"
-            self._corpus.commands.add(audio)
+        source, channel = _select_source(sources, value["channel"])
         self._is_multichannel |= channel is not None and len(source.channels) > 1
-        if max(start, abs(end - recording.duration)) > _WHOLE_RECORDING_TOLERANCE_SECONDS:
-            self._is_segmented = True
-        name = recording.get_source_name(source)
+        self._is_segmented |= max(start, abs(end - source.duration)) > _WHOLE_TOLERANCE_SECONDS
         text = None if value.get("text") is None else str(value["text"])
-        speaker, language, gender = (
-            str(value.get(k) or "") for k in ("speaker", "language", "gender")
-        )
-        self._corpus.utterances.append(
-            Utterance(
-                str(value["id"]),
-                audio,
-                text,
-                location,
-                speaker,
-                (start, end),
-                language,
-                gender,
-                channel,
-                name,
-            )
-        )
+        speaker, language, gender = (str(value.get(key) or "") for key in _LABEL_KEYS)
+        fields = text, location, speaker, (start, end), language, gender, channel, source.name
+        self._corpus.utterances.append(Utterance(str(value["id"]), source.audio, *fields))
+
+    def _parse_sources(self, recording: _Object) -> list[_Source]:
+        for transform in recording.get("transforms") or ():
+            if (name := transform["name"]) not in ("Resample", "Volume"):
+                raise DataError(f"the transform {name} is not supported. Save the audio first")
+        sources = []
+        for source in recording["sources"]:
+            kind, audio = source["type"], str(source["source"])
+            if kind not in ("file", "command"):
+                raise DataError(f"sources of type {kind} are not supported. Save them as files")
+            if not (channels := list(map(int, source["channels"]))) or not audio:
+                raise DataError("a source has no channels or no path")
+            if kind == "command":
+                audio = f"{' '.join(audio.splitlines()).strip()} |"
+                self._corpus.commands.add(audio)
+            suffix = f"-{channels[0]}" if len(recording["sources"]) > 1 else ""
+            duration = float(recording["duration"])
+            sources.append(_Source(f"{recording['id']}{suffix}", audio, channels, duration))
+        return sources
 
 
-def _parse_recording(value: Mapping[str, Any]) -> _Recording:
-    for transform in value.get("transforms") or ():
-        if transform["name"] not in ("Resample", "Volume"):
-            raise DataError(
-                f"the transform {transform['name']} is not supported. Save the audio first"
-            )
-    sources = [
-        _Source(source["type"], list(map(int, source["channels"])), str(source["source"]))
-        for source in value["sources"]
-    ]
-    for source in sources:
-        if source.kind not in ("file", "command"):
-            raise DataError(f"sources of type {source.kind} are not supported. Save them as files")
-        if not source.channels or not source.value:
-            raise DataError("a source has no channels or no path")
-    return _Recording(str(value["id"]), float(value["duration"]), sources)
-
-
-def _select_source(recording: _Recording, channel: Any) -> tuple[_Source, int | None]:
+def _select_source(sources: list[_Source], channel: Any) -> tuple[_Source, int | None]:
     """The source that has the Lhotse channel ids, and the index in it; None for all channels."""
     ids = list(map(int, channel if isinstance(channel, list) else [channel]))
-    for source in recording.sources:
+    for source in sources:
         if len(ids) == 1 and ids[0] in source.channels:
             return source, source.channels.index(ids[0])
         if sorted(ids) == sorted(source.channels):
             return source, None
-    raise DataError(f"channels {ids} are not one channel or one source of recording {recording.id}")
+    raise DataError(f"channels {ids} are not one channel or one source of the recording")
 
 
 FORMAT = CorpusFormat(40, plan_import)

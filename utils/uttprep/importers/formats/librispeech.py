@@ -1,9 +1,7 @@
 """LibriSpeech: READER-CHAPTER.trans.txt beside the audio, and SPEAKERS.TXT."""
 
 import os
-from collections.abc import Mapping, Sequence
 
-from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.importers.audio_index import AudioIndex
 from uttprep.importers.corpus import Corpus, ImportPlan, SkippedUtterance, Utterance
 from uttprep.importers.files import CorpusSource, get_audio_stem
@@ -15,30 +13,23 @@ from uttprep.importers.transcripts import read_numbered_lines
 def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | None:
     if source.is_file or not (chapters := source.find_files((".trans.txt",))):
         return None
-    root, audio = source.root, source.find_files(AUDIO_EXTENSIONS)
-    speaker_files = [os.path.join(path, "SPEAKERS.TXT") for path in (root, os.path.dirname(root))]
-
-    def read_corpus() -> Corpus:
-        path = next(filter(os.path.isfile, speaker_files), None)
-        genders = _read_genders(path, options.encoding) if path else {}
-        return _read_chapters(root, chapters, audio, genders, options.encoding)
-
-    return ImportPlan([*speaker_files, *(f"{root}/{f}" for f in chapters + audio)], read_corpus)
+    speaker_files = [f"{path}/SPEAKERS.TXT" for path in (source.root, os.path.dirname(source.root))]
+    watched = [*speaker_files, *(f"{source.root}/{f}" for f in chapters + source.audio_files)]
+    speaker_file = next(filter(os.path.isfile, speaker_files), None)
+    return ImportPlan(watched, lambda _: _read_corpus(source, chapters, speaker_file, options))
 
 
-def _read_genders(path: str, encoding: str) -> dict[str, str]:
-    """Lines are `READER | SEX | ...`."""
-    rows = (line.split("|") for _, line in read_numbered_lines(path, encoding))
-    return {row[0].strip(): row[1].strip() for row in rows if len(row) > 1}
-
-
-def _read_chapters(
-    root: str, chapters: list[str], audio: Sequence[str], genders: Mapping[str, str], encoding: str
+def _read_corpus(
+    source: CorpusSource, chapters: list[str], speaker_file: str | None, options: ImportOptions
 ) -> Corpus:
+    lines = read_numbered_lines(speaker_file, options.encoding) if speaker_file else ()
+    rows = (line.split("|") for _, line in lines)  # READER | SEX | ...
+    genders = {row[0].strip(): row[1].strip() for row in rows if len(row) > 1}
+    root, audio = source.root, source.audio_files
     corpus, index, unused = Corpus(root), AudioIndex(audio), dict.fromkeys(audio)
     for chapter in chapters:
         directory = chapter[: chapter.rfind("/") + 1]
-        for number, line in read_numbered_lines(f"{root}/{chapter}", encoding):
+        for number, line in read_numbered_lines(f"{root}/{chapter}", options.encoding):
             name, _, text = line.partition(" ")
             reader, location = name.partition("-")[0], f"{chapter} line {number}"
             if file := index.find_by_path(directory + name):
@@ -49,9 +40,8 @@ def _read_chapters(
             else:
                 corpus.skipped.append(SkippedUtterance(name, "", f"no audio for {location}"))
     for file in unused:
-        corpus.skipped.append(
-            SkippedUtterance(get_audio_stem(file), "", f"no transcript for {file}")
-        )
+        reason = f"no transcript for {file}"
+        corpus.skipped.append(SkippedUtterance(get_audio_stem(file), "", reason))
     return corpus
 
 

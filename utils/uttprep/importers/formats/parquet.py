@@ -7,38 +7,26 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.errors import DataError, format_truncated_list
 from uttprep.importers.corpus import Corpus, ImportPlan
 from uttprep.importers.files import CorpusSource, get_audio_stem, is_audio
 from uttprep.importers.ids import sanitize_id
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import CorpusFormat, TableFormat, TranscriptFormat, get_extensions
+from uttprep.importers.table import records
 from uttprep.importers.table.columns import get_role
-from uttprep.importers.table.records import (
-    TableRecord,
-    build_table,
-    flatten_record,
-    format_duration,
-)
 from uttprep.importers.table.rows import TableImporter
 
-_SHARD_SUFFIX = re.compile(
-    r"[-_.]?\d+(-of-\d+)?(-[0-9a-f]{16})?\.parquet$|\.parquet$", re.IGNORECASE
-)
+_SHARD_SUFFIX = re.compile(r"([-_.]?\d+(-of-\d+)?(-[0-9a-f]{16})?)?\.parquet$", re.IGNORECASE)
 _BATCH_BYTES = 1 << 23
 _MAX_BATCH_ROWS = 4096
-_READ_BUFFER_BYTES = 1 << 20
-_EXTENSIONS_BY_MAGIC = {
-    b"RIFF": ".wav",
-    b"fLaC": ".flac",
-    b"OggS": ".ogg",
-    b"\x1aE\xdf\xa3": ".webm",
-}
+_BUFFER_BYTES = 1 << 20
+_MAGIC_EXTENSIONS = {b"RIFF": ".wav", b"fLaC": ".flac", b"OggS": ".ogg", b"\x1aE\xdf\xa3": ".webm"}
 
 
 def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | None:
@@ -46,38 +34,30 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
     if not (shards := source.find_files((".parquet",))):
         return None
     other_types = get_extensions(TranscriptFormat) + get_extensions(TableFormat)
-    if source.find_files(AUDIO_EXTENSIONS) and source.find_files(other_types):
+    if source.audio_files and source.find_files(other_types):
         return None
     if len(splits := sorted({_SHARD_SUFFIX.sub("*.parquet", shard) for shard in shards})) > 1:
         raise DataError(
             f"{source.path} contains several Parquet datasets:\n{format_truncated_list(splits)}\n"
             'Give one pattern, in quotes, as SRC, or name the splits: --sets "train test".'
         )
-    return plan_shards([f"{source.root}/{shard}" for shard in shards], source.root, options)
+    paths = [f"{source.root}/{shard}" for shard in shards]
+    column = _find_embedded_column(paths[0], options.audio_column)
 
+    def plan_table(audio_directory: Path) -> ImportPlan:
+        rows = (row for path in paths for row in _read_records(path, column, audio_directory))
+        table = records.build_table(rows, "row")._replace(is_manifest=True)
+        table_options = options._replace(audio_column=column or options.audio_column)
+        return TableImporter(paths[0], source.root, table_options, table).plan_import()
 
-def plan_shards(paths: Sequence[str], root: str, options: ImportOptions) -> ImportPlan:
-    def plan_table(audio_directory: Path | None) -> ImportPlan:
-        records = (r for path in paths for r in _read_records(path, column, audio_directory))
-        table = build_table(records, "row")._replace(is_manifest=True)
-        table_options = options._replace(audio_column=column) if column else options
-        return TableImporter(paths[0], root, table_options, table).plan_import()
+    def extract_corpus(audio_directory: Path) -> Corpus:
+        corpus = plan_table(audio_directory).read_corpus(audio_directory)
+        return replace(corpus, root=str(audio_directory))
 
-    if not (column := _find_embedded_column(paths[0], options.audio_column)):
-        plan = plan_table(None)
-        return plan._replace(watched_files=[*paths, *plan.watched_files])
-    audio_directory = Path()
-
-    def set_audio_directory(directory: Path) -> None:
-        nonlocal audio_directory
-        audio_directory = directory
-
-    def read_corpus() -> Corpus:
-        corpus = plan_table(audio_directory).read_corpus()
-        corpus.root = str(audio_directory)
-        return corpus
-
-    return ImportPlan(paths, read_corpus, set_audio_directory)
+    if column:
+        return ImportPlan(paths, extract_corpus, writes_audio=True)
+    plan = plan_table(Path())
+    return plan._replace(watched_files=[*paths, *plan.watched_files])
 
 
 @contextmanager
@@ -93,9 +73,7 @@ def _open_parquet(path: str) -> Iterator[Any]:
         raise DataError(f"{path} is a broken link or not a regular file.")
     try:
         with open(path, "rb") as file:
-            yield pyarrow.parquet.ParquetFile(
-                file, buffer_size=_READ_BUFFER_BYTES, pre_buffer=False
-            )
+            yield pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError, OverflowError) as error:
         if isinstance(error, OSError) and error.errno:
             raise
@@ -120,21 +98,18 @@ def _find_embedded_column(path: str, requested: str | None) -> str | None:
     return names[0] if names else None
 
 
-def _read_records(
-    path: str, column: str | None, audio_directory: Path | None
-) -> Iterator[TableRecord]:
-    file_name, number = os.path.basename(path), 0
+def _read_records(path: str, column: str | None, directory: Path) -> Iterator[records.TableRecord]:
+    """The audio that is embedded in `column` is extracted under `directory`."""
+    name, directory = os.path.basename(path), directory / sanitize_id(Path(path).stem)
     with _open_parquet(path) as file:
         class_names = _read_class_names(file.schema_arrow.metadata or {})
-        for row in _stream_rows(file):
-            number += 1
-            if column and audio_directory:
-                shard = sanitize_id(file_name.rpartition(".")[0])
-                row[column] = _extract_audio(row.get(column), audio_directory / shard, number)
+        for number, row in enumerate(_stream_rows(file), 1):
+            if column:
+                row[column] = _extract_audio(row.get(column), directory, number)
             for key, value in row.items():
                 if not isinstance(value, str):
                     row[key] = _convert_cell(value, class_names.get(key))
-            yield TableRecord(number, flatten_record(row), part=file_name)
+            yield records.TableRecord(number, records.flatten_record(row), part=name)
 
 
 def _convert_cell(value: Any, class_names: Sequence[str] | None) -> Any:
@@ -146,7 +121,7 @@ def _convert_cell(value: Any, class_names: Sequence[str] | None) -> Any:
         case int() | Decimal() | datetime.time():
             return str(value)
         case datetime.timedelta():
-            return format_duration(value)
+            return records.format_duration(value)
     return value
 
 
@@ -175,18 +150,14 @@ def _read_class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
 
 def _extract_audio(cell: Any, directory: Path, row_number: int) -> str | None:
     """Write the audio of `cell` to a new file and return its path. A cell may also be a path."""
-    content, name = (
-        (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (cell, None)
-    )
-    name = name if isinstance(name, str) else ""
-    if not content or not isinstance(content, bytes):
+    fields = cell if isinstance(cell, dict) else {"bytes": cell}
+    name = fields["path"] if isinstance(fields.get("path"), str) else ""
+    if not (content := fields.get("bytes")) or not isinstance(content, bytes):
         return name or None
-    stem = sanitize_id(
-        get_audio_stem(name.replace("\\", "/")) or f"{directory.name}-{row_number:07}"
-    )
-    extension = _EXTENSIONS_BY_MAGIC.get(content[:4], ".m4a" if content[4:8] == b"ftyp" else ".mp3")
+    stem = get_audio_stem(name.replace("\\", "/")) or f"{directory.name}-{row_number:07}"
+    extension = _MAGIC_EXTENSIONS.get(content[:4], ".m4a" if content[4:8] == b"ftyp" else ".mp3")
     extension = os.path.splitext(name)[1].lower() if is_audio(name) else extension
-    if (path := directory / f"{stem}{extension}").exists():
+    if (path := directory / f"{sanitize_id(stem)}{extension}").exists():
         path = directory / str(row_number) / path.name
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 from uttprep.datadir.table import write_lines
@@ -63,7 +64,7 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
         audio = list_audio_files(audio_root)
     watched = [*(f"{source.root}/{file}" for file in files), *(f"{audio_root}/{a}" for a in audio)]
 
-    def read_corpus() -> Corpus:
+    def read_corpus(_: Path) -> Corpus:
         corpus, comments, lines = Corpus(audio_root), [], []
         for file in files:
             for number, line in read_numbered_lines(f"{source.root}/{file}", options.encoding):

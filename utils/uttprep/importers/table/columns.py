@@ -16,8 +16,8 @@ _KNOWN_NAMES = {
     "/ path filepath / file filename / audio wav clip sound / recording url",
     "text": "text transcript transcription sentence / txt / raw_text raw_transcription "
     "original_text text_original transcript_text transcription_text sentence_text "
-    "/ normalized_text "
-    "text_normalized normalized_transcription / wrd trans prompt orthography / words utterance",
+    "/ normalized_text text_normalized normalized_transcription "
+    "/ wrd trans prompt orthography / words utterance",
     "speaker": "speaker_id spk_id client_id / speaker spk speaker_name / talker reader participant",
     "id": "utt_id utterance_id uttid / id / utt key segment_id / audio_id file_id clip_id",
     "language": "language lang source_lang / locale language_code lang_id language_id",
@@ -28,14 +28,18 @@ _KNOWN_NAMES = {
     "channel": "channel chan channel_id channel_index channel_number audio_channel",
 }
 NO_COLUMN = "none"
+CHANNEL = re.compile(r"(?:ch(?:an(?:nel)?)?[ _-]?)?(?:([0-9]{1,3})(?:\.0)?|(a|b|l|r|left|right))")
 NULL_CELL = "\0"
 """The cell of a key that a row lacks, or whose value is null."""
 MAX_COLUMNS = 1000
 _SAMPLE_ROWS = 1000
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
-_TIME_UNIT = re.compile(
-    r"(?<=[\W_])(s|secs?|seconds|ms|msec|milliseconds|min|minutes|samples?)\W*$"
-)
+_TIME_UNITS = {
+    **dict.fromkeys(["s", "sec", "secs", "seconds"], "s"),
+    **dict.fromkeys(["ms", "msec", "milliseconds"], "ms"),
+    **dict.fromkeys(["min", "minutes"], "min"),
+    **dict.fromkeys(["sample", "samples"], "samples"),
+}
 # Words that may accompany the name of a time column, as in t_start and segmentEndTime.
 _TIME_QUALIFIERS = {"t", "ts", "time", "timestamp", "seg", "segment", "utt", "wav", "audio", "at"}
 _TIME_ROLES = ("start", "end", "duration")
@@ -96,17 +100,16 @@ def _look_up_name(name: str) -> tuple[str, int]:
     for spelling in name[:100], _BRACKETED.sub("", name[:100]):
         if known := _ROLES_BY_NAME.get(_make_key(spelling)):
             return known
-    words = _TIME_UNIT.sub("", " ".join(split_name(name))).split()
+    words = split_name(name)
+    if words[1:] and words[-1] in _TIME_UNITS:
+        words.pop()
     role, rank = _ROLES_BY_NAME.get("".join(w for w in words if w not in _TIME_QUALIFIERS), ("", 0))
     return (role, rank + 1) if role in _TIME_ROLES else ("", 0)
 
 
 def get_time_unit(name: str) -> str:
     """The unit that a column name ends with: s, ms, min, samples, or "" if there is none."""
-    if not (match := _TIME_UNIT.search(" " + " ".join(split_name(name)))):
-        return ""
-    prefixes = {"sa": "samples", "s": "s", "min": "min", "m": "ms"}
-    return next(unit for prefix, unit in prefixes.items() if match[1].startswith(prefix))
+    return _TIME_UNITS.get("".join(split_name(name)[-1:]), "")
 
 
 def get_role(name: str, overrides: Mapping[str, str]) -> str:
@@ -138,9 +141,13 @@ def find_columns(table: Table, overrides: Mapping[str, str]) -> dict[str, int]:
     if "text" not in columns and "text" not in overrides:
         columns |= _find_unnamed_text_column(table, set(columns.values()))
     if "end" in columns and "start" not in columns and "start" not in overrides:
-        raise DataError(
-            f"there is an end column but no start. {format_remedy(table.names, 'start')}"
-        )
+        remedy = format_remedy(table.names, "start")
+        raise DataError(f"there is an end column but no start. {remedy}")
+    # A column named `channel` may also list broadcasters or recording conditions.
+    if "channel" in columns and "channel" not in overrides:
+        labels = (cells[columns["channel"]].lower() for cells in table.read_cells())
+        if not any(map(CHANNEL.fullmatch, labels)):
+            del columns["channel"]
     return columns
 
 
@@ -194,10 +201,8 @@ def _find_unnamed_text_column(table: Table, assigned: set[int]) -> dict[str, int
     if not (rest := [n for n in unassigned if any(cells[n] for cells in table.read_cells())]):
         return {}
     # LJSpeech has two text columns: as printed, then normalized.
-    is_duplicate = len(rest) == 2 and any(
-        c[rest[0]] == c[rest[1]] != "" for c in table.read_cells()
-    )
-    if not table.header_line and (len(rest) == 1 or is_duplicate):
+    repeats = (cells[rest[0]] == cells[rest[-1]] != "" for cells in table.read_cells())
+    if not table.header_line and len(rest) <= 2 and any(repeats):
         return {"text": rest[-1]}
     raise DataError(
         f"no column has a known name for the transcript. {format_remedy(table.names, 'text')}. "

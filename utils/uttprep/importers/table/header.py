@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from uttprep.errors import DataError
-from uttprep.importers.files import is_audio
+from uttprep.importers.files import contains_audio_path, is_audio
 from uttprep.importers.options import SEPARATORS
 from uttprep.importers.table.columns import get_role
 
@@ -15,7 +15,6 @@ _MAX_HEADER_LINE = 100
 _MAX_HEADER_CHARACTERS = 20_000
 _MIN_GENDER_LINES = 10
 _GENDER_AFTER_ID = re.compile(r"\s*\S+\s+[MF]\s+\S\S")
-_CELL_BOUNDARY = re.compile(r"""[\s|;,"']+""")
 
 
 class TableLayout(NamedTuple):
@@ -24,6 +23,9 @@ class TableLayout(NamedTuple):
     roles: list[str]
     header_line: int
     """Counted from 1; 0 if there is no header."""
+
+
+GENDER_LAYOUT = TableLayout(" ", ["1", "gender", "text"], ["audio", "gender", "text"], 0)
 
 
 def detect_layout(
@@ -36,10 +38,6 @@ def detect_layout(
         raise DataError("the file is empty")
     layout = _find_header(head, separators, overrides)
     return layout or _detect_headerless_layout([line for _, line in head], separators)
-
-
-def contains_audio_path(line: str) -> bool:
-    return any(map(is_audio, _CELL_BOUNDARY.split(line)))
 
 
 def _split_line(line: str, separator: str) -> list[str]:
@@ -95,7 +93,7 @@ def _detect_headerless_layout(lines: Sequence[str], separators: Sequence[str]) -
             break
     if separator == " ":
         if len(lines) >= _MIN_GENDER_LINES and all(map(_GENDER_AFTER_ID.match, lines)):
-            return TableLayout(separator, ["1", "gender", "text"], ["audio", "gender", "text"], 0)
+            return GENDER_LAYOUT
         width = 1 if all(is_audio(line.strip()) for line in lines) else 2
     if width < 2:
         return TableLayout(separators[0], ["1"], ["audio"], 0)

@@ -3,8 +3,13 @@
 import logging
 import os
 import sys
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
 
 from uttprep.errors import DataError
 from uttprep.importers.corpus import Corpus, ImportPlan, SkippedUtterance, Utterance
@@ -12,10 +17,10 @@ from uttprep.importers.files import CorpusSource, get_audio_stem, is_audio, make
 from uttprep.importers.formats import delimited, json_records
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TableFormat, find_format
-from uttprep.importers.table.columns import NULL_CELL, Table, UnformattedCell, find_columns
-from uttprep.importers.table.labels import find_spellings, is_channel, parse_channel
+from uttprep.importers.table.columns import CHANNEL, NULL_CELL, Table, UnformattedCell, find_columns
 from uttprep.importers.table.locate import AudioLocator
 from uttprep.importers.table.times import SpanParser
+from uttprep.importers.transcripts import normalize_whitespace
 
 log = logging.getLogger(__name__)
 
@@ -25,13 +30,12 @@ _NON_TABLES = {
     (".gz", ".tgz", ".bz2", ".xz", ".zip", ".tar"): "an archive. Unpack it first",
     (".scp", "utt2spk"): "one table of a data directory. Give the directory as SRC",
 }
-_UNKNOWN_HEADER_REMEDY = (
-    "If this row is a header, give its names to --audio-column and --text-column"
-)
+_HEADER_REMEDY = "If this row is a header, give its names to --audio-column and --text-column"
 _LABEL_ROLES = ("speaker", "language", "gender")
+_CHANNEL_NAMES = {"a": 0, "b": 1, "l": 0, "r": 1, "left": 0, "right": 1}
 
 
-def plan_table_import(source: CorpusSource, options: ImportOptions) -> ImportPlan:
+def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan:
     return TableImporter(source.path, source.root, options).plan_import()
 
 
@@ -42,13 +46,10 @@ def open_table(path: str, options: ImportOptions) -> Table:
     for extensions, remedy in () if table_format else _NON_TABLES.items():
         if path.lower().endswith(extensions):
             raise DataError(remedy)
-    if not table_format or table_format in (delimited.FORMAT, json_records.FORMAT):
-        is_json = table_format is json_records.FORMAT or json_records.is_json(
-            path, options.encoding
-        )
-        table_format = (
-            json_records.FORMAT if is_json and not options.separator else delimited.FORMAT
-        )
+    if table_format and table_format not in (delimited.FORMAT, json_records.FORMAT):
+        return table_format.read_table(path, options)
+    is_json = table_format is json_records.FORMAT or json_records.is_json(path, options.encoding)
+    table_format = json_records.FORMAT if is_json and not options.separator else delimited.FORMAT
     return table_format.read_table(path, options)
 
 
@@ -65,42 +66,32 @@ class TableImporter:
                 raise DataError("the table has no rows")
             self._columns = find_columns(self._table, self._overrides)
         self._sample = self._table.read_sample()
-        # A column named `channel` may also list broadcasters or recording conditions.
-        if "channel" not in self._overrides and not any(
-            map(is_channel, self._sample_cells("channel"))
-        ):
-            self._columns.pop("channel", None)
+        cells = dict.fromkeys(row[self._columns["audio"]].strip(NULL_CELL) for row in self._sample)
         directory = os.path.dirname(make_absolute(path))
-        self._locator = AudioLocator(
-            directory, root, options.audio_dir, self._sample_cells("audio")
-        )
+        self._locator = AudioLocator(directory, root, options.audio_dir, list(filter(None, cells)))
 
-    def lists_transcripts(self) -> bool:
-        return "text" in self._columns and any(map(self._find_audio, self._sample))
-
-    def lists_times_or_channels(self) -> bool:
-        has_columns = "start" in self._columns or "channel" in self._columns
-        return has_columns and any(map(self._find_audio, self._sample))
+    def has_any_role(self, *roles: str) -> bool:
+        """Whether it has a column of one of `roles`, and names audio that exists."""
+        return bool(self._columns.keys() & roles) and any(map(self._find_audio, self._sample))
 
     def plan_import(self) -> ImportPlan:
         """Only the table says which audio to watch, so it is read even if DST is up to date."""
         names, columns = self._table.names, self._columns
         unused = [index for index in range(len(names)) if index not in columns.values()]
         with self._prefix_errors():
-            spans = SpanParser(self._table, columns, self._find_audio)
+            spans = SpanParser(self._table, columns, self._sample, self._find_audio)
             if not spans.notes and not {"start", "end"} & (self._overrides.keys() - columns.keys()):
                 spans.check_unused_columns(unused)
         corpus = self._read_utterances(spans)
 
-        def finish_corpus() -> Corpus:
-            roles = ", ".join(f"{role} from {names[index]!r}" for role, index in columns.items())
-            ignored = ", ".join(filter(None, map(names.__getitem__, unused)))
-            notes = [f"ignored columns: {ignored}"] if ignored else []
+        def finish_corpus(_: Path) -> Corpus:
+            titles = [f"column {name}" if name.isdecimal() else repr(name) for name in names]
+            roles = ", ".join(f"{role} from {titles[index]}" for role, index in columns.items())
+            notes = [] if self._table.header_line else ["the table has no header"]
+            if ignored := ", ".join(filter(None, map(names.__getitem__, unused))):
+                notes.append(f"ignored columns: {ignored}")
             log.info("; ".join([f"read {roles}", *notes, *spans.notes]))
-            if "duration" in columns and not spans.has_times:
-                spans.apply_durations(
-                    corpus.utterances, names[columns["audio"]] == "audio_filepath"
-                )
+            spans.remove_whole_spans(corpus.utterances, names[columns["audio"]] == "audio_filepath")
             for role in filter(columns.__contains__, _LABEL_ROLES):
                 _unify_labels(corpus.utterances, role)
             return corpus
@@ -115,12 +106,6 @@ class TableImporter:
         except DataError as error:
             prefix = "" if self._path in str(error) else f"{self._path}: "
             raise DataError(f"{prefix}{error}.") from None
-
-    def _sample_cells(self, role: str) -> list[str]:
-        """The distinct non-empty cells of a role in the first rows."""
-        rows = self._sample if role in self._columns else ()
-        cells = (row[self._columns[role]].strip(NULL_CELL) for row in rows)
-        return list(dict.fromkeys(filter(None, cells)))
 
     def _find_audio(self, cells: list[str]) -> str | None:
         try:
@@ -164,14 +149,14 @@ class TableImporter:
                     )
                 span = spans.parse_span(cells, audio) if has_spans else None
                 if channel_index is not None:
-                    channel = parse_channel(cells[channel_index].strip(NULL_CELL))
+                    channel = _parse_channel(cells[channel_index].strip(NULL_CELL))
             except DataError as error:
                 # Above the header, a row without audio is a title.
                 if number >= table.header_line or audio or is_audio(cell):
                     name = name or get_audio_stem(cell) or f"line{number}"
                     cause = f"{location}: {error}"
                     if not (table.header_line or audio or corpus.utterances or corpus.errors):
-                        cause += f". {_UNKNOWN_HEADER_REMEDY}"
+                        cause += f". {_HEADER_REMEDY}"
                     corpus.errors.append(SkippedUtterance(name, speaker, cause))
                 continue
             name = name or get_audio_stem(audio)
@@ -181,15 +166,29 @@ class TableImporter:
         return corpus
 
 
+def _parse_channel(cell: str) -> int | None:
+    if not cell:
+        return None
+    if not (match := CHANNEL.fullmatch(cell.lower())):
+        raise DataError(f"channel {cell[:40]!r} is not a number, A, B, left or right")
+    return int(match[1]) if match[1] else _CHANNEL_NAMES[match[2]]
+
+
 def _unify_labels(utterances: list[Utterance], role: str) -> None:
-    """Replace each value of the field `role` by its most frequent spelling."""
-    field = Utterance._fields.index(role)
-    spellings = find_spellings(str(utterance[field]) for utterance in utterances)
-    if changes := {label: new for label, new in spellings.items() if label != new}:
+    """Use the most frequent spelling of each value of the field `role`: `Anna` for `ANNA.`."""
+    get_label = attrgetter(role)
+    counts = Counter(map(get_label, utterances))
+    spellings: dict[str, str] = {}
+    changes: dict[str, Any] = {}
+    labels = sorted(counts, key=lambda s: (-counts[s], len(s), not s.isascii(), s.isupper(), s))
+    for label in labels:
+        spelling = unicodedata.normalize("NFC", normalize_whitespace(label))
+        key = unicodedata.normalize("NFKC", spelling).casefold().removesuffix(".")
+        if spellings.setdefault(key, spelling) != label:
+            changes[label] = spellings[key]
+    if changes:
         for index, utterance in enumerate(utterances):
-            if new := changes.get(str(utterance[field])):
-                utterances[index] = Utterance._make(
-                    (*utterance[:field], new, *utterance[field + 1 :])
-                )
+            if (label := get_label(utterance)) in changes:
+                utterances[index] = utterance._replace(**{role: changes[label]})
         examples = [f"{label!r} as {new!r}" for label, new in changes.items()][:5]
         log.info(f"read the {role} {', '.join(examples)}{', ...' if len(changes) > 5 else ''}")
