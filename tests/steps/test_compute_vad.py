@@ -14,8 +14,8 @@ from uttprep.jobs.task import Task
 from uttprep.stage.recordings import Recording, UtteranceSegment
 from uttprep.steps.compute_vad import compute_vad
 from uttprep.vad.model import load_upstream_model
-from uttprep.workers.detection import tasks
-from uttprep.workers.detection.request import DetectionRequest
+from uttprep.vad.scp import load_intervals
+from uttprep.workers.detection import DetectionRequest, tasks
 from vad.signals import RATE, assert_intervals_match, load_phrase, load_sentences, make_signal
 
 
@@ -194,7 +194,7 @@ def test_writes_kaldi_format(src, dst):
     assert {utt: len(voiced[utt]) for utt in voiced} == {"a": 598, "b": 399, "hiss": 198}
     assert voiced["hiss"].all()
     assert_intervals_match(VADScpReader(dst / "vad.scp")["a"], [1, 4])
-    assert_intervals_match(VADScpReader(dst / "vad.scp").at_rate("b", 22050), [2])
+    assert_intervals_match(load_intervals(load_table(dst / "vad.scp")["b"], 22050), [2])
 
 
 @pytest.mark.skipif(not shutil.which("compute-vad"), reason="Kaldi's programs are not on PATH")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uttprep.vad.intervals import apply_hysteresis, smooth_spans
+from uttprep.vad.detect import apply_hysteresis, smooth_spans
 from uttprep.vad.kaldi import find_true_runs
 from uttprep.vad.settings import DetectorSettings
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soxr
 
-from uttprep.vad.resampling import resample_for_network
+from uttprep.vad.frontend import resample_for_network
 
 
 def make_tones(frequencies, rate, length):

@@ -149,7 +149,7 @@ def test_reads_kaldi_format(tmp_path, dtype, text):
     arrays = {"a": np.array([0, 1, 1, 0, 0, 1], dtype), "b": np.zeros(3, dtype)}
     reader = make_ark_reader(tmp_path, arrays, text=text)
     assert dict(reader) == {"a": [(0.01, 0.03), (0.05, 0.06)], "b": []}
-    assert reader.at_rate("a", 22050)[0] == (220 / 22050, 660 / 22050)
+    assert scp.load_intervals(reader.data["a"], 22050)[0] == (220 / 22050, 660 / 22050)
 
 
 @pytest.mark.parametrize(

@@ -12,14 +12,15 @@ from numpy.typing import ArrayLike
 from uttprep.audio.channels import MAX_CHANNELS, SAMPLE_RATES
 from uttprep.audio.samples import Audio, Samples
 from uttprep.errors import DataError
-from uttprep.vad.energy import detect_voiced_frames
 from uttprep.vad.extension import extend_speech, find_audible_events
 from uttprep.vad.inference import BatchScorer, SpeechScores, split_into_blocks
-from uttprep.vad.intervals import apply_hysteresis, bridge_spans, pad_spans, smooth_spans
-from uttprep.vad.kaldi import find_true_runs, get_frame_sizes
-from uttprep.vad.scp import Interval
+from uttprep.vad.kaldi import find_true_runs, find_voiced_spans
+from uttprep.vad.scp import Interval, merge_intervals
 from uttprep.vad.settings import DEFAULTS, DetectorSettings
-from uttprep.vad.silero import FRAME_SAMPLES, RATE, SileroNetwork, Span
+from uttprep.vad.silero import FRAME_SAMPLES, RATE, Floats, SileroNetwork, Span
+
+# A speech run continues while the probability exceeds this fraction of the threshold.
+_RELEASE_RATIO = 0.7
 
 
 def detect_speech(
@@ -49,9 +50,8 @@ def detect_speech(
         return detect_by_energy(audio, 0, audio.frames, settings)
     scorer = BatchScorer(_load_network(Path(model) if model else None))
     pending = scorer.submit_audio(audio, split_into_blocks(audio, 0, audio.frames), 0)
-    return find_intervals(
-        scorer.collect_scores(pending), audio.frames / rate, settings, keep_events
-    )
+    scores = scorer.collect_scores(pending)
+    return find_intervals(scores, audio.frames / rate, settings, keep_events)
 
 
 def find_intervals(
@@ -61,8 +61,8 @@ def find_intervals(
     if scores.is_stationary:
         return []
     speech = apply_hysteresis(scores.probabilities, settings.threshold)
-    groups = bridge_spans(_convert_to_samples(speech), RATE, duration, settings)
-    intervals = pad_spans(groups, RATE, duration, settings)
+    groups = _bridge_spans(_convert_to_samples(speech), RATE, duration, settings)
+    intervals = _pad_spans(groups, RATE, duration, settings)
     if intervals in ([], [(0, duration)]):
         return intervals
     # A detection that min_speech removes must not come back through its extension.
@@ -79,11 +79,45 @@ def detect_by_energy(
     audio: Audio, start: int, stop: int, settings: DetectorSettings
 ) -> list[Interval]:
     """Return intervals in seconds from sample `start`, by Kaldi's energy threshold."""
-    blocks = (audio.read(*block) for block in split_into_blocks(audio, start, stop))
-    runs = find_true_runs(detect_voiced_frames(blocks, audio.rate, settings.energy_threshold))
-    shift = get_frame_sizes(audio.rate)[1]
-    spans = [(first * shift, last * shift) for first, last in runs]
+    spans = find_voiced_spans(audio, start, stop, settings.energy_threshold)
     return smooth_spans(spans, audio.rate, (stop - start) / audio.rate, settings)
+
+
+def apply_hysteresis(probabilities: Floats, threshold: float) -> list[Span]:
+    """Return the frame runs above the release threshold that reach `threshold` at least once."""
+    above_threshold = (probabilities >= threshold).tobytes()
+    runs = find_true_runs(probabilities >= threshold * _RELEASE_RATIO)
+    return [(start, stop) for start, stop in runs if above_threshold.find(1, start, stop) >= 0]
+
+
+def smooth_spans(
+    spans: list[Span], rate: int, duration: float, settings: DetectorSettings
+) -> list[Interval]:
+    """Merge across short gaps, remove short spans, then pad. `spans` are sorted sample ranges."""
+    return _pad_spans(_bridge_spans(spans, rate, duration, settings), rate, duration, settings)
+
+
+def _bridge_spans(
+    spans: list[Span], rate: int, duration: float, settings: DetectorSettings
+) -> list[Span]:
+    """Merge spans across gaps under min_silence, then remove those under min_speech."""
+    # An utterance that is shorter than min_speech can still be entirely speech.
+    min_length = min(settings.min_speech, duration) * rate
+    groups = merge_intervals(spans, max(settings.min_silence * rate, 1))
+    return [(start, stop) for start, stop in groups if stop - start >= min_length]
+
+
+def _pad_spans(
+    spans: list[Span], rate: int, duration: float, settings: DetectorSettings
+) -> list[Interval]:
+    """Widen sorted sample ranges by pad_start and pad_end, and convert them to seconds."""
+    pads = settings.pad_start, settings.pad_end
+    before, after = (round(min(pad, duration + 1) * rate) for pad in pads)
+    padded = ((start - before, stop + after) for start, stop in spans)
+    return [
+        (max(start, 0) / rate, min(stop / rate, duration))
+        for start, stop in merge_intervals(padded)
+    ]
 
 
 def _convert_to_samples(spans: list[Span]) -> list[Span]:

@@ -4,15 +4,12 @@ In noise, reverberation and whispers the network misses whole words, so a low pr
 does not justify a cut. A frame is cut if it is also much quieter than the speech, or far from it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
-from uttprep.vad.inference import SpeechScores
+from uttprep.vad.inference import SpeechScores, compute_moving_sum, get_percentile
 from uttprep.vad.kaldi import find_true_runs
 from uttprep.vad.silero import FRAME_SAMPLES, RATE, Floats, Span
-from uttprep.vad.statistics import compute_moving_sum, get_percentile
 
 type Mask = NDArray[np.bool_]
 
@@ -41,11 +38,6 @@ _EVENT_DECIBELS_ABOVE_FLOOR = 6
 _LOUD_EVENT_DECIBELS, _FAINT_EVENT_DECIBELS = 20, 40
 
 
-class _ReferenceLevels(NamedTuple):
-    speech: Floats
-    floor: Floats
-
-
 def extend_speech(
     scores: SpeechScores, spans: list[Span], threshold: float, max_extension: float
 ) -> list[Span]:
@@ -56,13 +48,13 @@ def extend_speech(
     is_certain = speech & (
         compute_moving_sum(probabilities > _CERTAIN_PROBABILITY, _CERTAIN_RADIUS) >= _CERTAIN_FRAMES
     )
-    reference = _estimate_levels(levels, speech, floor_percentile=10)
+    speech_level, floor = _estimate_levels(levels, speech, floor_percentile=10)
     is_audible = levels > np.maximum(
-        reference.floor + _FAINT_DECIBELS_ABOVE_FLOOR, reference.speech - _FAINT_DECIBELS
+        floor + _FAINT_DECIBELS_ABOVE_FLOOR, speech_level - _FAINT_DECIBELS
     )
     is_possible = is_audible & (probabilities > threshold * _FAINT_THRESHOLD_RATIO)
     kept = is_audible & (compute_moving_sum(is_possible, _FAINT_RADIUS) >= _FAINT_FRAMES)
-    kept |= levels > reference.speech - _LOUD_DECIBELS
+    kept |= levels > speech_level - _LOUD_DECIBELS
     if is_certain.any() or (
         levels[speech].mean() > get_percentile(np.sort(levels), 30) + _MIN_CONTRAST_DECIBELS
     ):
@@ -72,14 +64,11 @@ def extend_speech(
 
 def find_audible_events(levels: Floats, spans: list[Span]) -> list[Span]:
     """Return the frames that contain any audible sound, however far from the speech in `spans`."""
-    reference = _estimate_levels(levels, _make_mask(spans, len(levels)), floor_percentile=2)
+    speech = _make_mask(spans, len(levels))
+    speech_level, floor = _estimate_levels(levels, speech, floor_percentile=2)
     # The lowest floor applies everywhere, because a long event is its own local floor.
-    thresholds = np.clip(
-        reference.floor.min() + _EVENT_DECIBELS_ABOVE_FLOOR,
-        reference.speech - _FAINT_EVENT_DECIBELS,
-        reference.speech - _LOUD_EVENT_DECIBELS,
-    )
-    return find_true_runs(levels > thresholds)
+    bounds = speech_level - _FAINT_EVENT_DECIBELS, speech_level - _LOUD_EVENT_DECIBELS
+    return find_true_runs(levels > np.clip(floor.min() + _EVENT_DECIBELS_ABOVE_FLOOR, *bounds))
 
 
 def _find_nearby_frames(probabilities: Floats, speech: Mask, is_certain: Mask, radius: int) -> Mask:
@@ -99,17 +88,17 @@ def _find_nearby_frames(probabilities: Floats, speech: Mask, is_certain: Mask, r
     return is_nearby
 
 
-def _estimate_levels(levels: Floats, speech: Mask, floor_percentile: int) -> _ReferenceLevels:
+def _estimate_levels(levels: Floats, speech: Mask, floor_percentile: int) -> tuple[Floats, Floats]:
     """Return the local speech level and noise floor of each frame. `speech` is not all False."""
-    reference = _ReferenceLevels(np.empty_like(levels), np.empty_like(levels))
+    speech_level, floor = np.empty_like(levels), np.empty_like(levels)
     global_level = np.add.reduce(levels[speech]) / np.count_nonzero(speech)
     for start in range(0, len(levels), _WINDOW_FRAMES):
         window = slice(start, start + _WINDOW_FRAMES)
         context = slice(max(start - _WINDOW_FRAMES, 0), start + 2 * _WINDOW_FRAMES)
         local = levels[context][speech[context]]
-        reference.speech[window] = np.add.reduce(local) / len(local) if len(local) else global_level
-        reference.floor[window] = get_percentile(np.sort(levels[context]), floor_percentile)
-    return reference
+        speech_level[window] = np.add.reduce(local) / len(local) if len(local) else global_level
+        floor[window] = get_percentile(np.sort(levels[context]), floor_percentile)
+    return speech_level, floor
 
 
 def _make_mask(spans: list[Span], frame_count: int) -> Mask:

@@ -11,11 +11,11 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from uttprep.audio.samples import Audio, Samples
-from uttprep.vad.gain import compute_gains, split_into_frames
+from uttprep.audio.samples import Audio
+from uttprep.vad.frontend import compute_gains, resample_for_network, split_into_frames
 from uttprep.vad.kaldi import find_true_runs
-from uttprep.vad.resampling import resample_for_network
 from uttprep.vad.silero import (
     ENCODER_BATCH_FRAMES,
     FRAME_SAMPLES,
@@ -26,7 +26,6 @@ from uttprep.vad.silero import (
     build_input_rows,
 )
 from uttprep.vad.stationarity import find_stationary_signals
-from uttprep.vad.statistics import compute_moving_sum, get_percentile
 
 # Four seconds are a whole number of samples at any rate, and of frames.
 _UNIT_SECONDS = 4
@@ -62,7 +61,6 @@ class SpeechScores(NamedTuple):
 @dataclass(slots=True)
 class _Sequence:
     warmup_frames: int
-    is_stationary: bool = False
     scores: SpeechScores | None = None
 
 
@@ -75,17 +73,23 @@ class BatchScorer:
     def __init__(self, network: SileroNetwork) -> None:
         self._network = network
         self._groups: dict[int, list[tuple[Floats, _Sequence]]] = {}
-        self._sequences: list[_Sequence] = []
-        self._gains: list[Floats] = []
-        # A block of up to 1.5 times the usual length may overfill a batch.
-        self._features = np.empty((_BATCH_FRAMES + 1600, 128), np.float32)
-        self._powers = np.empty(len(self._features), np.float32)
-        self._batch_frames = self._encoded_frames = 0
+        self._encoded: list[tuple[_Sequence, Floats, bool]] = []
+        """Each sequence of `_outputs`, with its gains and whether it is stationary."""
+        self._outputs: list[tuple[Floats, Floats]] = []
+        self._batch_frames = 0
 
     def submit_audio(self, audio: Audio, blocks: list[Span], origin: int) -> PendingScores:
         """Read consecutive `blocks` of the utterance that starts at sample `origin`."""
         pending = []
-        for samples, warmup_frames in _read_with_warmup(audio, blocks, origin):
+        for start, stop in blocks:
+            warmup_frames = _WARMUP_FRAMES if start > origin else 0
+            samples = audio.read(start - warmup_frames * FRAME_SAMPLES * audio.rate // RATE, stop)
+            if audio.rate != RATE:
+                # The rounding of the warm-up must not change the frame count.
+                length = warmup_frames * FRAME_SAMPLES + (stop - start) * RATE // audio.rate
+                samples = resample_for_network(samples, audio.rate)[:length]
+            if not len(samples):
+                continue
             block = [self._add_sequence(samples[:, 0], warmup_frames)]
             for index in range(1, audio.channels):
                 if not np.array_equal(samples[:, index], samples[:, 0]):
@@ -96,12 +100,8 @@ class BatchScorer:
     def collect_scores(self, pending: PendingScores) -> SpeechScores:
         if pending and pending[-1][-1].scores is None:
             self._score_batch()
-        return concatenate_scores(
-            [
-                reduce(_merge_channels, [each.scores for each in block if each.scores])
-                for block in pending
-            ]
-        )
+        blocks = ([each.scores for each in block if each.scores] for block in pending)
+        return concatenate_scores([reduce(_merge_channels, block) for block in blocks])
 
     def _add_sequence(self, samples: Floats, warmup_frames: int) -> _Sequence:
         sequence, frame_count = _Sequence(warmup_frames), -(-len(samples) // FRAME_SAMPLES)
@@ -118,23 +118,15 @@ class BatchScorer:
         signals, sequences = zip(*self._groups.pop(frame_count), strict=True)
         frames = split_into_frames(signals, frame_count)
         gains, powers = compute_gains(frames)
-        stationary = find_stationary_signals(frames, powers)
-        for sequence, is_stationary in zip(sequences, stationary, strict=True):
-            sequence.is_stationary = is_stationary
-        self._sequences += sequences
-        self._gains += list(gains)
-        rows = build_input_rows(frames, np.sqrt(gains))
-        for features, powers in self._network.encode_frames(rows):
-            start, self._encoded_frames = self._encoded_frames, self._encoded_frames + len(powers)
-            self._features[start : self._encoded_frames] = features
-            self._powers[start : self._encoded_frames] = powers
+        self._encoded += zip(sequences, gains, find_stationary_signals(frames, powers), strict=True)
+        self._outputs += self._network.encode_frames(build_input_rows(frames, np.sqrt(gains)))
 
     def _score_batch(self) -> None:
         for frame_count in list(self._groups):
             self._encode_group(frame_count)
-        features, powers = self._features[: self._batch_frames], self._powers[: self._batch_frames]
-        sequences, gains = self._sequences, self._gains
-        self._sequences, self._gains, self._batch_frames, self._encoded_frames = [], [], 0, 0
+        sequences, gains, stationary = zip(*self._encoded, strict=True)
+        features, powers = map(np.concatenate, zip(*self._outputs, strict=True))
+        self._encoded, self._outputs, self._batch_frames = [], [], 0
 
         levels = 10 * np.log10(np.maximum(powers / np.concatenate(gains), 1e-20))
         spans = list(pairwise(accumulate(map(len, gains), initial=0)))
@@ -148,11 +140,11 @@ class BatchScorer:
                 restarted = np.minimum(restarted, _MAX_UNCONFIRMED_PROBABILITY)
             np.maximum(probabilities[first:stop], restarted, out=probabilities[first:stop])
 
-        for sequence, (start, stop) in zip(sequences, spans, strict=True):
+        for sequence, (start, stop), is_stationary in zip(
+            sequences, spans, stationary, strict=True
+        ):
             kept = slice(start + sequence.warmup_frames, stop)
-            sequence.scores = SpeechScores(
-                probabilities[kept], levels[kept], sequence.is_stationary
-            )
+            sequence.scores = SpeechScores(probabilities[kept], levels[kept], is_stationary)
 
 
 def split_into_blocks(audio: Audio, start: int, stop: int) -> list[Span]:
@@ -173,6 +165,20 @@ def concatenate_scores(parts: list[SpeechScores]) -> SpeechScores:
     return SpeechScores(np.concatenate(probabilities), np.concatenate(levels), all(stationary))
 
 
+def compute_moving_sum(mask: NDArray[np.bool_], radius: int) -> NDArray[np.int32]:
+    """Count the True values within `radius` frames of each frame."""
+    radius = min(radius, len(mask))
+    padded = np.zeros(len(mask) + 2 * radius + 1, np.int32)
+    padded[radius + 1 : radius + 1 + len(mask)] = mask
+    np.add.accumulate(padded, out=padded)
+    return padded[2 * radius + 1 :] - padded[: len(mask)]
+
+
+def get_percentile(ranked: Floats, percent: int) -> float:
+    """`ranked` is sorted. numpy.percentile costs more than the rest of a short clip."""
+    return float(ranked[len(ranked) * percent // 100])
+
+
 def _merge_channels(first: SpeechScores, second: SpeechScores) -> SpeechScores:
     return SpeechScores(
         np.maximum(first.probabilities, second.probabilities),
@@ -181,30 +187,14 @@ def _merge_channels(first: SpeechScores, second: SpeechScores) -> SpeechScores:
     )
 
 
-def _read_with_warmup(
-    audio: Audio, blocks: list[Span], origin: int
-) -> Iterator[tuple[Samples, int]]:
-    """Yield each block at 16 kHz, after a warm-up from the previous one, and the warm-up length."""
-    for start, stop in blocks:
-        warmup_frames = _WARMUP_FRAMES if start > origin else 0
-        samples = audio.read(start - warmup_frames * FRAME_SAMPLES * audio.rate // RATE, stop)
-        if audio.rate != RATE:
-            # The rounding of the warm-up must not change the frame count.
-            length = warmup_frames * FRAME_SAMPLES + (stop - start) * RATE // audio.rate
-            samples = resample_for_network(samples, audio.rate)[:length]
-        if len(samples):
-            yield samples, warmup_frames
-
-
 def _plan_restarts(
     probabilities: Floats, levels: Floats, start: int, stop: int
 ) -> Iterator[tuple[Span, int]]:
     """Yield each span to decode again, and its first frame after the warm-up."""
     if stop - start <= 2 * _RESTART_WARMUP_FRAMES:
         return  # The state is still fresh.
-    is_sound = (
-        compute_moving_sum(probabilities[start:stop] >= _SPEECH_PROBABILITY, _MARGIN_FRAMES) == 0
-    )
+    is_speech = probabilities[start:stop] >= _SPEECH_PROBABILITY
+    is_sound = compute_moving_sum(is_speech, _MARGIN_FRAMES) == 0
     ranked = np.sort(levels[start:stop])
     is_sound &= levels[start:stop] > max(
         get_percentile(ranked, 10) + _MIN_DECIBELS_ABOVE_FLOOR,

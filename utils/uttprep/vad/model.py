@@ -9,6 +9,8 @@ import sys
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -42,38 +44,37 @@ _OFFLINE_REMEDY = (
 
 def load_optimized_graph(model: Path | None = None) -> bytes:
     """Return graph.py's ONNX graph, with weights from `model` or else from the upstream wheel."""
-    user_model = _read_user_model(model) if model else None
-    builder = Path(__file__).with_name("graph.py").read_bytes()
-    name = (
-        f"graph-{hashlib.sha256(builder + (user_model or WHEEL_SHA256.encode())).hexdigest()[:16]}"
-    )
-    if graph := _read_cache(name):
-        return graph
-
-    from uttprep.vad.graph import build_optimized_graph
-
-    weights = load_upstream_model() if user_model is None else user_model
+    if not model:
+        return _load_graph(WHEEL_SHA256.encode(), load_upstream_model)
     try:
-        graph = build_optimized_graph(weights)
+        weights = _read_user_model(model)
+        return _load_graph(weights, lambda: weights)
     except DataError as error:
-        raise _make_model_error(model, str(error)) from None
-    _write_cache(name, graph)
-    return graph
+        raise DataError(
+            f"{model} is not a valid --model: {error}. Pass {WHEEL_FILENAME}, from "
+            f"`pip download --no-deps {REQUIREMENT}`, or the {MODEL_FILENAME} that it contains."
+        ) from None
 
 
 def load_upstream_model() -> bytes:
     """Return the upstream sequence model, downloading it if it is not cached."""
     name = f"{Path(MODEL_FILENAME).stem}-{WHEEL_SHA256[:16]}"
-    if not (model := _read_cache(name)):
-        model = _extract_model(_download_wheel())
-        _write_cache(name, model)
-    return model
+    return _load_cached(name, lambda: _extract_model(_download_wheel()))
+
+
+def _load_graph(cache_key: bytes, load_weights: Callable[[], bytes]) -> bytes:
+    def build_graph() -> bytes:
+        from uttprep.vad.graph import build_optimized_graph
+
+        return build_optimized_graph(load_weights())
+
+    digest = hashlib.sha256(Path(__file__).with_name("graph.py").read_bytes() + cache_key)
+    return _load_cached(f"graph-{digest.hexdigest()[:16]}", build_graph)
 
 
 def _download_wheel() -> bytes:
-    log.info(
-        f"fetching the speech detector ({REQUIREMENT}) with pip, into {_get_cache_directory()}"
-    )
+    cache = _get_cache_directory()
+    log.info(f"fetching the speech detector ({REQUIREMENT}) with pip, into {cache}")
     with tempfile.TemporaryDirectory() as directory:
         # A wheel only: pip would run a source package's setup.py before we could check it.
         options = ["--no-deps", "--only-binary=:all:", "--no-input", "--disable-pip-version-check"]
@@ -82,7 +83,6 @@ def _download_wheel() -> bytes:
             env=os.environ | _PIP_OVERRIDES,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
             errors="replace",
             check=False,
         )
@@ -102,16 +102,14 @@ def _download_wheel() -> bytes:
 
 def _read_user_model(path: Path) -> bytes:
     if not path.is_file():
-        raise _make_model_error(path, "there is no such file")
+        raise DataError("there is no such file")
     if not 0 < path.stat().st_size <= _MAX_MODEL_BYTES:
-        raise _make_model_error(path, f"it has {path.stat().st_size:,} bytes")
+        raise DataError(f"it has {path.stat().st_size:,} bytes")
     content = path.read_bytes()
     try:
         return _extract_model(content) if content.startswith(b"PK") else content
     except zipfile.BadZipFile, zlib.error, KeyError:
-        raise _make_model_error(
-            path, f"it is truncated, or does not contain {MODEL_FILENAME}"
-        ) from None
+        raise DataError(f"it is truncated, or does not contain {MODEL_FILENAME}") from None
 
 
 def _extract_model(wheel: bytes) -> bytes:
@@ -119,33 +117,22 @@ def _extract_model(wheel: bytes) -> bytes:
         return archive.read(f"silero_vad/data/{MODEL_FILENAME}")
 
 
-def _make_model_error(path: object, cause: str) -> DataError:
-    return DataError(
-        f"{path} is not a valid --model: {cause}. Pass {WHEEL_FILENAME}, from "
-        f"`pip download --no-deps {REQUIREMENT}`, or the {MODEL_FILENAME} that it contains."
-    )
-
-
 def _get_cache_directory() -> Path:
     return user_cache_path("uttprep", appauthor=False)
 
 
-def _read_cache(name: str) -> bytes | None:
+def _load_cached(name: str, create_content: Callable[[], bytes]) -> bytes:
     """A cache file is a SHA-256 and then the content, so corruption counts as a cache miss."""
+    path = _get_cache_directory() / f"{name}.v1"
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if hashlib.sha256(stored[32:]).digest() == stored[:32]:
+            return stored[32:]
+    content = create_content()
     try:
-        stored = (_get_cache_directory() / f"{name}.v1").read_bytes()
-    except OSError:
-        return None
-    return stored[32:] if hashlib.sha256(stored[32:]).digest() == stored[:32] else None
-
-
-def _write_cache(name: str, content: bytes) -> None:
-    try:
-        _get_cache_directory().mkdir(parents=True, exist_ok=True)
-        with write_atomically(_get_cache_directory() / f"{name}.v1") as partial:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with write_atomically(path) as partial:
             partial.write_bytes(hashlib.sha256(content).digest() + content)
     except OSError as error:
-        log.warning(
-            f"cannot cache {name} in {_get_cache_directory()}: {error.strerror}. "
-            "Set XDG_CACHE_HOME to a writable directory."
-        )
+        log.warning(f"cannot write {path}: {error.strerror}. Set XDG_CACHE_HOME to another path.")
+    return content

@@ -9,13 +9,14 @@ A key alone means no speech. Kaldi's form, `key file.ark:offset`, is read too.
 
 import math
 import re
-from collections.abc import Iterable, Iterator, KeysView, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from uttprep.datadir.scp import parse_scp_entry
+from uttprep.datadir.scp import ScpEntry, parse_scp_entry
 from uttprep.datadir.table import find_line_numbers, read_table
 from uttprep.errors import DataError, format_count, format_truncated_list
 
@@ -49,17 +50,8 @@ class VADScpReader(Mapping[str, list[Interval]]):
         return numpy.float32
 
     def __getitem__(self, key: str) -> list[Interval]:
-        return self.at_rate(key, 16000)
-
-    def at_rate(self, key: str, rate: int) -> list[Interval]:
-        """`self[key]` for audio of a known sample rate.
-
-        Only Kaldi's form depends on it: its frames are a whole number of samples apart, which at
-        22,050 Hz is less than 10 ms.
-        """
-        value = self.data[key]
         try:
-            return load_intervals(value, rate)
+            return load_intervals(self.data[key], 16000)
         except DataError as error:
             raise DataError(*self._locate_errors({key: error})) from None
 
@@ -88,11 +80,8 @@ class VADScpReader(Mapping[str, list[Interval]]):
     def __iter__(self) -> Iterator[str]:
         return iter(self.data)
 
-    def keys(self) -> KeysView[str]:
-        return self.data.keys()
 
-
-class VADScpWriter:
+class VADScpWriter(AbstractContextManager["VADScpWriter"]):
     """Writes vad.scp: `with VADScpWriter(path) as writer: writer["key1"] = [(0, 1.2)]`."""
 
     def __init__(self, scpfile: str | PathLike[str], dtype: Any = None) -> None:
@@ -114,9 +103,6 @@ class VADScpWriter:
             raise DataError(f"{self._path}: {key!r}: {error}") from None
         self.fscp.write(f"{key} {value}\n" if value else f"{key}\n")
         self.data[key] = value
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -143,15 +129,20 @@ def merge_intervals[Time: (int, float)](
     return merged
 
 
-def load_intervals(value: str, rate: int) -> list[Interval]:
-    """Return the intervals of a vad.scp value: either START:END pairs or an ark pointer."""
+def parse_ark_pointer(value: str) -> ScpEntry | None:
+    """Return None unless a vad.scp value is in Kaldi's form."""
     if _NUMERIC_FIELD.match(value) or (entry := parse_scp_entry(value)).offset is None:
+        return None
+    return entry
+
+
+def load_intervals(value: str, rate: int) -> list[Interval]:
+    """Parse a value of either form. Kaldi's frame shift is whole samples, so it needs `rate`."""
+    if not (pointer := parse_ark_pointer(value)):
         return parse_intervals(value)
-    if entry.matrix_range is not None:
-        raise DataError(f"range [{entry.matrix_range}] is not supported. Copy the vector to an ark")
     from uttprep.vad.kaldi import read_intervals
 
-    return read_intervals(entry.path, entry.offset, rate)
+    return read_intervals(pointer, rate)
 
 
 def parse_intervals(value: str) -> list[Interval]:

@@ -27,11 +27,7 @@ class SileroNetwork:
 
     def encode_frames(self, frames: Floats) -> Iterator[tuple[Floats, Floats]]:
         """Yield, in batches, the 128 features and the power of each row of `build_input_rows`."""
-        batch_count = max(round(len(frames) / ENCODER_BATCH_FRAMES), 1)
-        for index in range(batch_count):
-            batch = frames[
-                len(frames) * index // batch_count : len(frames) * (index + 1) // batch_count
-            ]
+        for batch in np.array_split(frames, max(round(len(frames) / ENCODER_BATCH_FRAMES), 1)):
             # A product with one column takes a kernel that rounds differently.
             inputs = {"frames": batch if len(batch) > 1 else np.tile(batch, (2, 1))}
             features, powers = self._encoder.run(None, inputs)
@@ -41,9 +37,8 @@ class SileroNetwork:
         """Return the probabilities of each span of `features`, starting from a zero LSTM state."""
         results: dict[Span, Floats] = {}
         for batch in _group_by_length(spans):
-            indices = np.add.outer(
-                np.arange(batch[0][1] - batch[0][0]), [start for start, _ in batch]
-            )
+            starts = [start for start, _ in batch]
+            indices = np.add.outer(np.arange(batch[0][1] - batch[0][0]), starts)
             inputs = {"features": features.take(indices, axis=0, mode="clip")}
             output = self._decoder.run(None, inputs)[0].reshape(indices.shape).T.copy()
             for (start, stop), probabilities in zip(batch, output, strict=True):

@@ -29,9 +29,8 @@ def find_stationary_signals(frames: Floats, powers: Floats) -> list[bool]:
 
 def _is_stationary(frames: Floats, powers: Floats) -> bool:
     if len(frames) > 2 * _EXCERPT_FRAMES:  # Speech in noise is usually evident near its peak.
-        start = min(
-            max(int(powers.argmax()) - _EXCERPT_FRAMES // 2, 0), len(frames) - _EXCERPT_FRAMES
-        )
+        start = max(int(powers.argmax()) - _EXCERPT_FRAMES // 2, 0)
+        start = min(start, len(frames) - _EXCERPT_FRAMES)
         if not _has_constant_bands(frames[start : start + _EXCERPT_FRAMES]):
             return False
     return _has_constant_bands(frames)

@@ -19,7 +19,7 @@ from uttprep.stage.recordings import (
 )
 from uttprep.text.tags import has_audible_event
 from uttprep.vad.settings import DetectorSettings
-from uttprep.workers.detection.request import PARTS_TABLE, DetectionRequest
+from uttprep.workers.detection import PARTS_TABLE, DetectionRequest
 
 # Jobs read the graph from the staging directory, so a node needs neither a cache nor a network.
 GRAPH_FILENAME = ".detector.onnx"
@@ -104,4 +104,4 @@ def merge_results(
         elif key not in failed:
             from uttprep.workers.detection.worker import merge_parts
 
-            yield merge_parts((result.rows[PARTS_TABLE][key] for result in group), settings)
+            yield merge_parts(key, (each.rows[PARTS_TABLE][key] for each in group), settings)

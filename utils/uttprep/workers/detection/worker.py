@@ -1,6 +1,7 @@
 """The job of compute_vad: recordings in, rows of vad.scp out."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 import msgspec
@@ -16,38 +17,27 @@ from uttprep.vad.inference import BatchScorer, SpeechScores, concatenate_scores,
 from uttprep.vad.scp import Interval, format_intervals
 from uttprep.vad.settings import DetectorSettings
 from uttprep.vad.silero import SileroNetwork
-from uttprep.workers.detection.request import PARTS_TABLE, DetectionRequest
+from uttprep.workers.detection import PARTS_TABLE, DetectionRequest
 
-type _TableRows = dict[str, dict[str, str]]
+type _Values = dict[str, str]
+"""The values of one utterance, by table name."""
+type _Submission = tuple[float, Callable[[], _Values]]
+"""The seconds of audio, and a function that waits for the network."""
+type _Part = tuple[_Utterance, bytes, bytes, bool]
+"""The `SpeechScores` of one part of a long utterance, as a job stores them."""
 
 # Results wait for about one batch of the network.
 _QUEUE_SECONDS = 360
 _MAX_QUEUE_LENGTH = 1000
 
 
-class _UtteranceInfo(NamedTuple):
-    key: str
-    request: DetectionRequest
+class _Utterance(NamedTuple):
+    keep_events: bool
     rate: int
     sample_count: int
-    espnet_sample_count: int
-    """ESPnet truncates the times of a segment, so it may read one sample less."""
+    max_end: float
     fingerprint: str
     """Only the first part has one."""
-
-
-class _Part(NamedTuple):
-    """The scores of one part of a long utterance, as a job stores them."""
-
-    utterance: _UtteranceInfo
-    probabilities: bytes
-    levels: bytes
-    is_stationary: bool
-
-
-class _Submission(NamedTuple):
-    seconds: float
-    collect_rows: Callable[[], _TableRows]
 
 
 def detect_in_recordings(
@@ -61,78 +51,70 @@ def detect_in_recordings(
     def submit_segment(
         audio: Audio, segment: UtteranceSegment[DetectionRequest], start: int, stop: int
     ) -> _Submission:
-        request = segment.payload
-        espnet_stop = stop if segment.end == -1 else min(int(segment.end * audio.rate), stop)
-        sample_counts = (
-            stop - start,
-            min(stop - start, espnet_stop - int(segment.start * audio.rate)),
-        )
+        request, rate, length = segment.payload, audio.rate, stop - start
+        # ESPnet truncates the times of a segment, so it may read one sample less, and it crashes
+        # on an END past its last sample. trim_silence treats an END this close to the end as that.
+        espnet_stop = stop if segment.end == -1 else min(int(segment.end * rate), stop)
+        max_end = min(length, espnet_stop - int(segment.start * rate)) * 10_000 // rate / 10_000
         fingerprint = "" if request.part_index else compute_fingerprint(audio, start, stop)
-        utterance = _UtteranceInfo(
-            segment.utterance_id, request, audio.rate, *sample_counts, fingerprint
-        )
-        seconds = (stop - start) / audio.rate / request.part_count
+        utterance = _Utterance(request.keep_events, rate, length, max_end, fingerprint)
+        seconds = length / rate / request.part_count
         if not scorer:
-            intervals = detect_by_energy(audio, start, stop, settings)
-            return _Submission(seconds, lambda: _format_rows(utterance, intervals))
+            values = _format_values(utterance, detect_by_energy(audio, start, stop, settings))
+            return seconds, lambda: values
         blocks = request.select_part(split_into_blocks(audio, start, stop))
         pending = scorer.submit_audio(audio, blocks, start)
-        return _Submission(
-            seconds, lambda: _format_scores(utterance, scorer.collect_scores(pending), settings)
-        )
+        if request.part_count > 1:
+            return seconds, lambda: _encode_part(utterance, scorer.collect_scores(pending))
+        return seconds, lambda: _format_scores(utterance, scorer.collect_scores(pending), settings)
 
     queue, queued_seconds = [], 0.0
     for recording in recordings:
         submissions, errors = process_segments(recording, submit_segment)
-        seconds = sum(submission.seconds for submission in submissions.values())
-        queue.append((submissions.values(), errors, seconds))
-        queued_seconds += seconds
+        queue.append((submissions, errors))
+        queued_seconds += sum(seconds for seconds, _ in submissions.values())
         if queued_seconds >= _QUEUE_SECONDS or len(queue) >= _MAX_QUEUE_LENGTH:
-            yield from (_collect_result(*entry) for entry in queue)
+            yield from starmap(_collect_result, queue)
             queue, queued_seconds = [], 0.0
-    yield from (_collect_result(*entry) for entry in queue)
+    yield from starmap(_collect_result, queue)
 
 
-def merge_parts(encoded_parts: Iterable[str], settings: DetectorSettings) -> Result:
+def merge_parts(key: str, encoded_parts: Iterable[str], settings: DetectorSettings) -> Result:
     """Return the rows of one long utterance, given the stored scores of its parts in order."""
     parts = [msgspec.json.decode(encoded, type=_Part) for encoded in encoded_parts]
     scores = [
         SpeechScores(np.frombuffer(probabilities, "<f4"), np.frombuffer(levels, "<f4"), stationary)
         for _, probabilities, levels, stationary in parts
     ]
-    utterance = parts[0].utterance
-    utterance = utterance._replace(request=DetectionRequest(utterance.request.keep_events))
-    return Result(_format_scores(utterance, concatenate_scores(scores), settings))
+    values = _format_scores(parts[0][0], concatenate_scores(scores), settings)
+    return Result({name: {key: value} for name, value in values.items()})
 
 
-def _collect_result(
-    submissions: Iterable[_Submission], errors: dict[str, str], seconds: float
-) -> Result:
-    rows: _TableRows = {}
-    for submission in submissions:
-        for name, row in submission.collect_rows().items():
-            rows.setdefault(name, {}).update(row)
-    return Result(rows, errors, (), seconds)
+def _collect_result(submissions: dict[str, _Submission], errors: dict[str, str]) -> Result:
+    rows: dict[str, dict[str, str]] = {}
+    for key, (_, collect_values) in submissions.items():
+        for name, value in collect_values().items():
+            rows.setdefault(name, {})[key] = value
+    return Result(rows, errors, (), sum(seconds for seconds, _ in submissions.values()))
+
+
+def _encode_part(utterance: _Utterance, scores: SpeechScores) -> _Values:
+    probabilities, levels = (values.astype("<f4").tobytes() for values in scores[:2])
+    part: _Part = utterance, probabilities, levels, scores.is_stationary
+    return {PARTS_TABLE: msgspec.json.encode(part).decode()}
 
 
 def _format_scores(
-    utterance: _UtteranceInfo, scores: SpeechScores, settings: DetectorSettings
-) -> _TableRows:
-    if utterance.request.part_count > 1:
-        probabilities, levels = (values.astype("<f4").tobytes() for values in scores[:2])
-        part = _Part(utterance, probabilities, levels, scores.is_stationary)
-        return {PARTS_TABLE: {utterance.key: msgspec.json.encode(part).decode()}}
+    utterance: _Utterance, scores: SpeechScores, settings: DetectorSettings
+) -> _Values:
     duration = utterance.sample_count / utterance.rate
-    intervals = find_intervals(scores, duration, settings, utterance.request.keep_events)
-    return _format_rows(utterance, intervals)
+    intervals = find_intervals(scores, duration, settings, utterance.keep_events)
+    return _format_values(utterance, intervals)
 
 
-def _format_rows(utterance: _UtteranceInfo, intervals: list[Interval]) -> _TableRows:
-    key, _, rate, sample_count, espnet_sample_count, fingerprint = utterance
-    # ESPnet crashes on an END past its last sample, so the limit is rounded down to four decimals.
-    # trim_silence treats an END this close to the end of the utterance as the end.
-    limit = espnet_sample_count * 10_000 // rate / 10_000
-    clamped = [(min(start, limit), min(end, limit)) for start, end in intervals] or [(0.0, limit)]
-    rows = {"vad.scp": {key: format_intervals(clamped)}, "sizes": {key: f"{sample_count} {rate}"}}
-    rows[FINGERPRINTS_FILENAME] = {key: fingerprint}
-    return rows if intervals else rows | {"flags.vad": {key: "no_speech"}}
+def _format_values(utterance: _Utterance, intervals: list[Interval]) -> _Values:
+    _, rate, sample_count, max_end, fingerprint = utterance
+    clamped = [(min(start, max_end), min(end, max_end)) for start, end in intervals]
+    values = {"vad.scp": format_intervals(clamped or [(0, max_end)])}
+    values |= {"sizes": f"{sample_count} {rate}", FINGERPRINTS_FILENAME: fingerprint}
+    return values if intervals else values | {"flags.vad": "no_speech"}

@@ -1,13 +1,15 @@
-"""Automatic gain control for the network's input. The output audio is unaffected."""
+"""Resamples, frames and levels the network's input. The output audio is unaffected."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uttprep.vad.silero import FRAME_SAMPLES, Floats
+from uttprep.vad.silero import FRAME_SAMPLES, RATE, Floats
 
+_OUTPUTS_PER_ROW = 16
+_KAISER_BETA = 5.0  # About 55 dB of attenuation from 9.6 kHz up.
 # Mean squares: the block level is scaled to -20 dBFS, the level of each 2 s window to at least
 # -50 dBFS, and every frame is limited to -10 dBFS.
 _TARGET_POWER = 1e-2
@@ -19,6 +21,39 @@ _CLICK_FRAMES = 6
 _TRANSIENT_FRAMES = 20
 _WINDOW_FRAMES = 64
 _WINDOW_SHIFT = 16
+
+
+def resample_for_network(samples: Floats, rate: int) -> Floats:
+    """`samples` is frames x channels.
+
+    For a multiple of 16 kHz, a short FIR filter as two matrix products takes a third of soxr's
+    time. tests/vad/test_resampling.py verifies that the two agree below 6 kHz.
+    """
+    if rate % RATE:
+        import soxr
+
+        resampled: Floats = soxr.resample(samples, rate, RATE, "MQ")
+        return resampled
+    first_taps, second_taps = _design_filter(rate // RATE)
+    row_length, (frame_count, channel_count) = len(first_taps), samples.shape
+    padded = np.zeros((channel_count, (frame_count // row_length + 2) * row_length), np.float32)
+    padded[:, row_length // 2 :][:, :frame_count] = samples.T
+    rows = padded.reshape(channel_count, -1, row_length)
+    filtered: Floats = rows[:, :-1] @ first_taps
+    filtered += rows[:, 1:] @ second_taps
+    return filtered.reshape(channel_count, -1)[:, : frame_count * RATE // rate].T
+
+
+@cache
+def _design_filter(factor: int) -> list[Floats]:
+    """Return the halves of a Toeplitz matrix with a windowed sinc filter in each column."""
+    row_length = factor * _OUTPUTS_PER_ROW
+    times = np.arange(-row_length // 2, row_length // 2 + 1) / factor
+    taps = np.sinc(times) * np.kaiser(len(times), _KAISER_BETA)
+    matrix = np.zeros((2 * row_length, _OUTPUTS_PER_ROW), np.float32)
+    for index in range(_OUTPUTS_PER_ROW):
+        matrix[index * factor :][: len(taps), index] = taps / taps.sum()
+    return np.split(matrix, 2)
 
 
 def split_into_frames(signals: Sequence[Floats], frame_count: int) -> Floats:
@@ -36,9 +71,8 @@ def compute_gains(frames: Floats) -> tuple[Floats, Floats]:
     powers = np.vecdot(frames, frames) / FRAME_SAMPLES + _POWER_EPSILON
     gains = _TARGET_POWER / np.sort(powers)[:, -1 - min(_CLICK_FRAMES, frame_count // 4), None]
     if frame_count > _WINDOW_FRAMES:
-        gains = np.maximum(
-            gains, _MIN_LOCAL_POWER / np.array([*map(_estimate_local_level, powers)])
-        )
+        local_levels = np.array([*map(_estimate_local_level, powers)])
+        gains = np.maximum(gains, _MIN_LOCAL_POWER / local_levels)
     gains = np.minimum(gains, _MAX_POWER / powers)
     return gains, powers * gains
 
