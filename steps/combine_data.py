@@ -16,9 +16,8 @@ from typing import Annotated
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.merge import build_merge_error, check_required_tables, merge_files
-from uttprep.datadir.schema import DROPPED_FILENAME
-from uttprep.datadir.table import write_blocks
-from uttprep.datadir.validation.repair import Repair
+from uttprep.datadir.subset import write_dropped
+from uttprep.datadir.validation.repair import find_speaker_order_violation, write_repair
 from uttprep.datadir.validation.repair_plan import DEFAULT_MAX_DROP, RepairPlan
 from uttprep.datadir.validation.rules import drops_utterances
 from uttprep.options import Destination, Names, PathArgument, StageOptions
@@ -46,16 +45,14 @@ def write_combination(sources: list[DataDir], options: CombineOptions, output: S
         return
     plan.check_drop_ratio(DEFAULT_MAX_DROP)
     with tempfile.TemporaryDirectory(dir=directory) as changes:
-        repair = Repair(plan, Path(changes))
-        repair.write_files()
-        for name in repair.written:
-            Path(changes, name).replace(directory / name)
-    for name in repair.removed:
+        write_repair(plan, Path(changes))
+        for path in list(Path(changes).iterdir()):
+            path.replace(directory / path.name)
+    for name in plan.aside_reasons:
         (directory / name).unlink()
-    write_blocks(directory / DROPPED_FILENAME, repair.format_dropped())
-    output.size_in, output.size_out = repair.measure_sizes()
-    repair.log_messages()
-    if example := repair.find_speaker_order_violation():
+    write_dropped(directory, plan.dropped)
+    output.size_in, output.size_out = plan.measure_sizes()
+    if example := find_speaker_order_violation(plan.data, plan.kept_indices):
         log.warning(
             f"Kaldi will reject these ids: {example}.\n"
             f"To rename them: uttprep fix_data_dir --rename-utts true {output.destination}"

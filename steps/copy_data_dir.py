@@ -16,8 +16,7 @@ from typing import Annotated
 from uttprep.cli.script import command
 from uttprep.datadir.carry import write_speaker_tables
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import get_scope_by_name
-from uttprep.datadir.subset import SubsetWriter, check_groups, read_consistent_table
+from uttprep.datadir.subset import SubsetWriter, check_groups
 from uttprep.datadir.table import write_blocks
 from uttprep.errors import DataError
 from uttprep.options import Destination, Source, StageOptions, Syntax
@@ -61,9 +60,7 @@ def write_renamed_copy(source: DataDir, affixes: Sequence[str], output: StageOut
                 )
     write_blocks(directory / "utt2spk", (b"%b %b\n" % row for row in rows))
     write_speaker_tables(directory)
-    for name, scope in source.list_tables().items():
-        writer.write_table(name, read_consistent_table(source, name, scope), scope)
-    writer.write_other_files([name for name in source.list_files() if not get_scope_by_name(name)])
+    writer.write_files(directory)
     if (utt_prefix or utt_suffix) and not source.has_file("utt2uniq"):
         write_blocks(directory / "utt2uniq", sorted(b"%b %b\n" % (utts[key], key) for key in utts))
 

@@ -9,8 +9,10 @@ Example: uttprep fix_data_dir data/train
 """
 
 import logging
+import os
 import shutil
 import tempfile
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -18,17 +20,17 @@ from typing import Annotated
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import DROPPED_FILENAME, Scope, get_scope_by_name
-from uttprep.datadir.table import read_blocks, write_blocks
+from uttprep.datadir.subset import write_dropped
+from uttprep.datadir.table import read_blocks
 from uttprep.datadir.transaction import copy_backup, open_transaction
-from uttprep.datadir.validation.repair import Repair
+from uttprep.datadir.validation.repair import find_speaker_order_violation, write_repair
 from uttprep.datadir.validation.repair_plan import DEFAULT_MAX_DROP, RepairPlan
-from uttprep.errors import DataError, UsageError
+from uttprep.errors import DataError, UsageError, format_count
 from uttprep.options import Count, Names, PathArgument, StageOptions, Syntax, create_number_parser
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 
 log = logging.getLogger("uttprep")
-
 
 parse_fraction = create_number_parser(
     float, lambda n: 0 <= n <= 1, "a fraction from 0 to 1, such as 0.2"
@@ -56,57 +58,63 @@ class FixOptions(StageOptions):
     restore: Annotated[Count | None, "only restore DIR/.backup/N"] = None
 
 
-def write_repair(source: DataDir, directory: Path, options: FixOptions) -> Repair:
+def write_changes(source: DataDir, directory: Path, options: FixOptions) -> RepairPlan:
     """Write the files that must change into `directory`."""
     source.check_table_names()
-    extra_scopes = dict.fromkeys((options.utt_extra_files or "").split(), Scope.UTTERANCE)
-    extra_scopes |= dict.fromkeys((options.spk_extra_files or "").split(), Scope.SPEAKER)
-    plan = RepairPlan(source, extra_scopes, run_pipes=not options.dry_run)
+    scopes = dict.fromkeys((options.utt_extra_files or "").split(), Scope.UTTERANCE)
+    scopes |= dict.fromkeys((options.spk_extra_files or "").split(), Scope.SPEAKER)
+    partial_tables = (options.partial_files or "").split()
+    plan = RepairPlan(source, scopes, partial_tables, run_pipes=not options.dry_run)
     plan.check_drop_ratio(options.max_drop)
-    repair = Repair(plan, directory)
-    if example := repair.find_speaker_order_violation():
-        if options.rename_utts:
-            repair.rename_utterances()
-        elif not options.no_spk_sort:
-            raise DataError(
-                "Kaldi requires utterance ids that sort in the order of their speakers. In "
-                f"{source.path}, {example}.\nAdd --rename-utts true to rename them."
-            )
-    repair.write_files((options.partial_files or "").split())
-    return repair
+    example = find_speaker_order_violation(source, plan.kept_indices)
+    if example and not (options.rename_utts or options.no_spk_sort):
+        raise DataError(
+            "Kaldi requires utterance ids that sort in the order of their speakers. In "
+            f"{source.path}, {example}.\nAdd --rename-utts true to rename them."
+        )
+    write_repair(plan, directory, rename_utts=options.rename_utts and example is not None)
+    return plan
 
 
-def fix_into_copy(source: DataDir, output: StageOutput, options: FixOptions) -> None:
-    repair = write_repair(source, output.staging_directory, options)
-    for name in set(source.list_files()) - {*repair.written, *repair.removed}:
-        shutil.copyfile(source.get_path(name), output.staging_directory / name)
-    write_blocks(output.staging_directory / DROPPED_FILENAME, repair.format_dropped())
-    output.size_in, output.size_out = repair.measure_sizes()
-    repair.log_messages()
+def fix_into_copy(source: DataDir, options: FixOptions, output: StageOutput) -> None:
+    directory = output.staging_directory
+    plan = write_changes(source, directory, options)
+    for name in set(source.list_files()) - {*os.listdir(directory), *plan.aside_reasons}:
+        shutil.copyfile(source.get_path(name), directory / name)
+    write_dropped(directory, plan.dropped)
+    output.size_in, output.size_out = plan.measure_sizes()
 
 
 def fix_in_place(source: DataDir, options: FixOptions) -> None:
     backup = None
     with open_transaction(source.path) as transaction:
-        repair = write_repair(source, transaction.staging_directory, options)
-        if repair.plan.dropped:
-            path = source.path / DROPPED_FILENAME
-            previous = path.read_bytes().splitlines() if path.is_file() else []
-            lines = {*(line + b"\n" for line in previous if line), *repair.format_dropped()}
-            write_blocks(transaction.staging_directory / DROPPED_FILENAME, sorted(lines))
-        if repair.written or repair.removed:
-            backup = transaction.commit(repair.removed, list_backup_files(source))
-    log_summary(repair, "rewrote")
+        plan = write_changes(source, directory := transaction.staging_directory, options)
+        written = os.listdir(directory)
+        if plan.dropped:
+            write_dropped(directory, plan.dropped, source.path)
+        if written or plan.aside_reasons:
+            backup = transaction.commit(plan.aside_reasons, list_backup_files(source))
+    log_summary(plan, "rewrote", written)
     if backup:
         log.info(f"the old files are in {backup}; to restore them, add --restore {backup.name}")
 
 
-def log_summary(repair: Repair, verb: str) -> None:
-    repair.log_messages()
-    before, after = repair.measure_sizes()
-    dropped_count = len(repair.plan.dropped)
-    dropped = f", {dropped_count:,} in `{DROPPED_FILENAME}`" if dropped_count else ""
-    changes = f"{verb} {', '.join(repair.written)}" if repair.written else "nothing to fix"
+def simulate_fix(source: DataDir, options: FixOptions) -> None:
+    with tempfile.TemporaryDirectory() as directory:
+        plan, written = write_changes(source, Path(directory), options), set(os.listdir(directory))
+    for utt, reason in sorted(plan.dropped.items()):
+        log.info(f"would drop {utt.decode()}: {reason}")
+    if count := plan.unmeasured_count:
+        log.info(f"segments: would run pipes to replace END -1 in {format_count(count, 'segment')}")
+        written.add("segments")
+    log_summary(plan, "would rewrite", written)
+    log.info("this was a dry run: nothing has changed")
+
+
+def log_summary(plan: RepairPlan, verb: str, written: Collection[str]) -> None:
+    before, after = plan.measure_sizes()
+    dropped = f", {len(plan.dropped):,} in `{DROPPED_FILENAME}`" if plan.dropped else ""
+    changes = f"{verb} {', '.join(sorted(written))}" if written else "nothing to fix"
     log.info(f"{before} in, {after} out{dropped}; {changes}")
 
 
@@ -129,18 +137,13 @@ def fix_data_dir(
             backup = transaction.commit(absent, list_backup_files(source))
         log.info(f"restored backup {options.restore}; the files that it replaced are in {backup}")
     elif options.dry_run:
-        with tempfile.TemporaryDirectory() as directory:
-            repair = write_repair(source, Path(directory), options)
-        for utt, reason in sorted(repair.plan.dropped.items()):
-            log.info(f"would drop {utt.decode()}: {reason}")
-        log_summary(repair, "would rewrite")
-        log.info("this was a dry run: nothing has changed")
+        simulate_fix(source, options)
     elif dst is None:
         fix_in_place(source, options)
     else:
         blocks = read_blocks(source.path / "segments") if source.has_file("segments") else ()
         has_open_ends = any(b" -1" in block.data or b"\t-1" in block.data for block in blocks)
-        build = partial(fix_into_copy, source, options=options)
+        build = partial(fix_into_copy, source, options)
         return run_stage(
             "fix_data_dir", options, dst, build, source, reads_audio=has_open_ends, carry=False
         )

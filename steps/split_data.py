@@ -48,8 +48,9 @@ def partition_utterances(source: DataDir, count: int, per_utt: bool) -> Sequence
 def write_parts(source: DataDir, options: SplitOptions, output: StageOutput) -> None:
     check_groups(source)
     parts = partition_utterances(source, options.parts, options.per_utt)
-    subsets = {output.staging_directory / str(n): part for n, part in enumerate(parts, 1)}
-    output.size_in = output.size_out = sum_sizes(write_subsets(source, subsets))
+    subsets = {str(number): part for number, part in enumerate(parts, 1)}
+    sizes = write_subsets(source, output.staging_directory, subsets)
+    output.size_in = output.size_out = sum_sizes(sizes)
     min_size, max_size = min(map(len, parts)), max(map(len, parts))
     lower_bound = f"{min_size:,} to " if min_size < max_size else ""
     log.info(

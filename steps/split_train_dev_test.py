@@ -16,15 +16,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.durations import DURATION_TABLES
 from uttprep.datadir.index import UtteranceGroups
 from uttprep.datadir.sampling import select_by_weight, shuffle_keys
 from uttprep.datadir.schema import FINGERPRINTS_FILENAME, Scope
-from uttprep.datadir.size import read_lengths, sum_sizes
+from uttprep.datadir.size import DURATION_TABLES, read_lengths, sum_sizes
 from uttprep.datadir.subset import check_groups, write_subsets
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, format_count
@@ -35,21 +34,15 @@ from uttprep.stage.runner import run_stage
 log = logging.getLogger("uttprep")
 
 
-class SetSize(NamedTuple):
-    number: float
-    unit: str
-    """`fraction`, `utterances` or `seconds`."""
-
-
-def parse_set_size(text: str) -> SetSize:
+def parse_set_size(text: str) -> tuple[float, Literal["fraction", "utterances", "seconds"]]:
     if match := re.fullmatch(r"([0-9]*\.?[0-9]+) ?([%h]?)", text.lower()):
         number, unit = float(match[1]), match[2]
         if unit == "h":
-            return SetSize(number * 3600, "seconds")
+            return number * 3600, "seconds"
         if unit or number < 1:
-            return SetSize(number / 100 if unit else number, "fraction")
+            return number / 100 if unit else number, "fraction"
         if text.isdecimal():
-            return SetSize(number, "utterances")
+            return number, "utterances"
     raise ValueError(f"expected a size such as 0.1, 10%, 500 or 2.5h, not {text!r}")
 
 
@@ -126,7 +119,7 @@ def group_linked_utterances(source: DataDir, unit: str) -> Mapping[bytes, Sequen
 def sample_sets(source: DataDir, options: SetOptions) -> dict[str, list[int]]:
     # Test is sampled first, so that it does not depend on --dev.
     sizes = {"test": parse_set_size(str(options.test)), "dev": parse_set_size(str(options.dev))}
-    sizes = {name: size for name, size in sizes.items() if size.number}
+    sizes = {name: (number, unit) for name, (number, unit) in sizes.items() if number}
     groups = group_linked_utterances(source, options.by)
     if len(groups) <= len(sizes):
         raise DataError(
@@ -152,7 +145,7 @@ def sample_sets(source: DataDir, options: SetOptions) -> dict[str, list[int]]:
 def write_sets(source: DataDir, options: SetOptions, output: StageOutput) -> None:
     check_groups(source)
     sets, total = sample_sets(source, options), len(source.utterance_ids)
-    sizes = write_subsets(source, {output.staging_directory / name: sets[name] for name in sets})
+    sizes = write_subsets(source, output.staging_directory, sets)
     output.size_in = output.size_out = sum_sizes(sizes)
     for (name, indices), size in zip(sets.items(), sizes, strict=True):
         speakers = format_count(len(source.speakers.find_groups(indices)), "speaker")

@@ -9,7 +9,7 @@ Example: uttprep subset_data_dir --shortest data/train 100 data/train_short
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import batched, chain, compress
 from pathlib import Path
@@ -103,17 +103,14 @@ def select_utterances(source: DataDir, options: SubsetOptions) -> Sequence[int]:
     return sample_evenly(len(indices), count)
 
 
-def format_dropped(ids: IdIndex, selected: Sequence[int]) -> Iterator[bytes]:
-    for batch in batched(ids.iter_other_keys(selected), LINES_PER_BLOCK, strict=False):
-        yield b" not chosen\n".join([*batch, b""])
-
-
 def write_subset(source: DataDir, options: SubsetOptions, output: StageOutput) -> None:
     check_groups(source)
     selected, ids = select_utterances(source, options), source.utterance_ids
+    batches = batched(ids.iter_other_keys(selected), LINES_PER_BLOCK, strict=False)
+    dropped = (b" not chosen\n".join([*batch, b""]) for batch in batches)
+    write_blocks(output.staging_directory / DROPPED_FILENAME, dropped)
     output.size_in = Size(len(ids))
-    [output.size_out] = write_subsets(source, {output.staging_directory: selected})
-    write_blocks(output.staging_directory / DROPPED_FILENAME, format_dropped(ids, selected))
+    [output.size_out] = write_subsets(source, output.staging_directory, {".": selected})
 
 
 @command(SubsetOptions, operands=["src", "utterance_count", "dst"])

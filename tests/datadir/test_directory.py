@@ -5,7 +5,7 @@ from helpers import make_directory
 from uttprep import DataDir, DataError
 from uttprep.datadir.carry import carry_files, write_speaker_tables
 from uttprep.datadir.schema import Scope
-from uttprep.datadir.size import Size, measure_size
+from uttprep.datadir.size import Size, measure_size, read_durations
 
 
 def test_tables_speakers_and_segments(tmp_path):
@@ -158,11 +158,11 @@ def test_word_counts_equal_a_recount_even_if_stale(words, tmp_path):
 def test_durations_prefer_segments_and_fill_open_ends_from_utt2dur(tmp_path):
     files = {"segments": "a r 0 1\nb r 1 -1 0\nc r 2 -1\n", "utt2dur": "b 4\na 9\n"}
     data = DataDir(make_directory(tmp_path, files | {"reco2dur": "c 7\nr 5\n"}))
-    assert list(data.read_durations()) == pytest.approx([1, 4, float("nan")], nan_ok=True)
+    assert list(read_durations(data)) == pytest.approx([1, 4, float("nan")], nan_ok=True)
 
 
 @pytest.mark.parametrize("value", ["1,5", "nan", "-1", "1 2", "", "1e99"])
 def test_read_durations_rejects_invalid_value(tmp_path, value):
     data = DataDir(make_directory(tmp_path, {"text": "a x\nb y\n", "utt2dur": f"a 1\nb {value}\n"}))
     with pytest.raises(DataError, match=f"b has the duration '{value}'"):
-        data.read_durations()
+        read_durations(data)

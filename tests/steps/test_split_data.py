@@ -117,3 +117,22 @@ def test_rebuilding_source_removes_stale_split(tmp_path):
     assert "split2" in run_uttprep("filter_data_dir", src, dst, status=1).stderr
     run_uttprep("filter_data_dir", "--force", "true", src, dst)
     assert not (dst / "split2").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "output_directory", "expected"),
+    [
+        (["split_data", "src", 2], "src/split2", {}),
+        (["subset_data_dir", "--first", "src", 3, "dst"], "dst", {"bob-2": "not chosen"}),
+        (["copy_data_dir", "--spk-prefix", "x", "src", "dst"], "dst", {}),
+    ],
+)
+def test_utterance_missing_from_utt2spk_is_listed_in_dropped(
+    words, output_directory, expected, tmp_path, monkeypatch
+):
+    files = VALID | {"utt2spk": VALID["utt2spk"].replace("cy-1 cy\n", "")}
+    make_directory(tmp_path / "src", files)
+    monkeypatch.chdir(tmp_path)
+    run_command(*words)
+    dropped = load_table(tmp_path / output_directory / "dropped")
+    assert dropped == expected | {"cy-1": "not in utt2spk"}

@@ -4,12 +4,15 @@ import logging
 import shutil
 from collections.abc import Collection, Set
 from contextlib import suppress
+from io import BytesIO
+from itertools import compress
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import WORDS, Scope, get_scope_by_name, get_spec
 from uttprep.datadir.subset import SubsetWriter
 from uttprep.datadir.table import (
+    Block,
     UnsortedTableError,
     read_blocks,
     read_sorted_blocks,
@@ -18,7 +21,7 @@ from uttprep.datadir.table import (
     write_lines,
     write_table,
 )
-from uttprep.datadir.word_counts import has_word_counts, subtract_word_counts
+from uttprep.datadir.word_counts import subtract_word_counts
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +38,11 @@ def carry_files(
     other_names = []
     for name in names:
         if scope := get_scope_by_name(name):
+            removed_keys = writer.get_routes(scope).keys() if writer else excluded
             for read in read_sorted_blocks, stream_table:
                 with suppress(UnsortedTableError):
                     blocks = read(source.get_path(name))
-                    if writer:
-                        writer.stream_blocks(name, blocks, scope)
-                    else:
-                        write_blocks(directory / name, (block.data for block in blocks))
+                    write_blocks(directory / name, (_remove_lines(b, removed_keys) for b in blocks))
                     break
         elif writer and _has_dropped_words(source, name, dropped):
             log.info(f"omitted {name}: it has the words of dropped utterances")
@@ -50,10 +51,18 @@ def carry_files(
         else:
             shutil.copyfile(source.get_path(name), directory / name)
     if writer:
-        word_counts = [name for name in other_names if has_word_counts(source, name)]
-        if "text" in names and subtract_word_counts(source, directory, word_counts, excluded):
-            other_names = [name for name in other_names if name not in word_counts]
-        writer.write_other_files(other_names)
+        counted = (
+            subtract_word_counts(source, directory, other_names, excluded)
+            if "text" in names
+            else []
+        )
+        writer.write_other_files([name for name in other_names if name not in counted])
+
+
+def _remove_lines(block: Block, keys: Set[bytes]) -> bytes:
+    if not keys or keys.isdisjoint(block.raw_keys):
+        return block.data
+    return b"".join(compress(BytesIO(block.data), [key not in keys for key in block.raw_keys]))
 
 
 def _has_dropped_words(source: DataDir, name: str, dropped: Set[str]) -> bool:

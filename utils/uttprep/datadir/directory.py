@@ -1,18 +1,14 @@
 """Read-only access to a data directory."""
 
 import json
-import math
-import re
-from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, compress, count
+from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
-from uttprep.datadir.durations import DURATION_TABLES, parse_durations
 from uttprep.datadir.index import IdIndex, IndexedTable, UtteranceGroups, has_field_count
 from uttprep.datadir.schema import (
     CHANNELS_FILENAME,
@@ -23,6 +19,7 @@ from uttprep.datadir.schema import (
     Scope,
     get_scope_by_name,
 )
+from uttprep.datadir.size import read_durations
 from uttprep.datadir.table import (
     Block,
     build_blocks,
@@ -32,6 +29,7 @@ from uttprep.datadir.table import (
     stream_rows,
 )
 from uttprep.datadir.utterance import UtteranceReader, UtteranceView
+from uttprep.datadir.values import Segment, parse_channel, parse_segment
 from uttprep.errors import DataError, format_count, format_truncated_list
 
 # The first of these that exists defines the utterances of a directory.
@@ -39,18 +37,8 @@ _UTTERANCE_TABLES = ("utt2spk", "segments", "wav.scp", "text", "feats.scp", "vad
 _CORE_TABLES = ("utt2spk", "segments", "wav.scp", "text", CHANNELS_FILENAME)
 # Tables refer to these files by path, so they are never copied.
 _REFERENCED_EXTENSIONS = {".ark", *AUDIO_EXTENSIONS}
-_CHANNEL_NUMBER = re.compile("[0-9]{1,3}")
-_MAX_SECONDS = 1e9
 _SCOPE_SAMPLE_LINES = 1000
 _SCOPE_SAMPLE_BYTES = 1 << 20
-
-
-class Segment(NamedTuple):
-    """The span of an utterance in its recording, in seconds. An `end` of -1 is the recording's."""
-
-    recording: str
-    start: float
-    end: float
 
 
 class DataDir:
@@ -65,6 +53,7 @@ class DataDir:
         self._tables: dict[str, dict[str, str]] = {}
         self._needs = list(needs)
         self._overrides: dict[str, Path | None] = {}
+        self._indexed_segments: IndexedTable | None = None
         if not self.path.is_dir():
             problem = "is not a directory" if self.path.exists() else "does not exist"
             raise DataError(f"{self.path} {problem}. Give the path of a data directory.")
@@ -206,26 +195,8 @@ class DataDir:
         reader = UtteranceReader(self)
         return (UtteranceView(reader, key) for key in self.utterances)
 
-    def read_durations(self, names: Sequence[str] = (*DURATION_TABLES, "reco2dur")) -> array[float]:
-        """By index in `utterance_ids`, from the first of `names` that has it, or else NaN."""
-        durations = array("d", [math.nan]) * len(self.utterance_ids)
-        for name in filter(self.has_file, names):
-            if not math.isnan(sum(durations)) or (name == "reco2dur" and self._recordings):
-                break
-            for start, block in self.read_indexed_table(name).iter_blocks():
-                values = array("d", parse_durations(name, block))
-                if invalid := [value for value in values if value < 0 or value > _MAX_SECONDS]:
-                    line = block.splitlines()[values.index(invalid[0])].decode()
-                    key, _, value = line.partition(" ")
-                    raise DataError(
-                        f"{self.path / name}: {key} has the duration {value[:60]!r}. "
-                        "Write a number of seconds, such as 2.5."
-                    )
-                known = durations[start : start + len(values)]
-                for offset in compress(count(), map(math.isfinite, known)):
-                    values[offset] = known[offset]
-                durations[start : start + len(values)] = values
-        return durations
+    def read_durations(self) -> Sequence[float]:
+        return read_durations(self)
 
     @cached_property
     def indexed_utt2spk(self) -> IndexedTable:
@@ -233,10 +204,6 @@ class DataDir:
         blocks = list(read_blocks(path) if path.is_file() else self._infer_utt2spk())
         ids = IdIndex(list(chain.from_iterable(block.raw_keys for block in blocks)))
         return IndexedTable(ids, blocks, path.stat().st_size if path.is_file() else -1)
-
-    @cached_property
-    def indexed_segments(self) -> IndexedTable:
-        return self._join_table("segments", self.utterance_ids)
 
     @property
     def utterance_ids(self) -> IdIndex:
@@ -258,7 +225,7 @@ class DataDir:
     def _recordings(self) -> UtteranceGroups | None:
         if not self.has_file("segments"):
             return None
-        return UtteranceGroups(self.indexed_segments.iter_field(1, 4, 5))
+        return UtteranceGroups(self.read_indexed_table("segments").iter_field(1, 4, 5))
 
     def get_groups(self, scope: Scope) -> UtteranceGroups | None:
         """None for a scope whose ids are the utterance ids."""
@@ -269,10 +236,20 @@ class DataDir:
     def get_ids(self, scope: Scope) -> IdIndex:
         return groups.ids if (groups := self.get_groups(scope)) else self.utterance_ids
 
+    def find_indices(self, scope: Scope, utterance_indices: Sequence[int]) -> Sequence[int]:
+        """The indices in `get_ids(scope)` of the ids that these utterances have."""
+        groups = self.get_groups(scope)
+        return groups.find_groups(utterance_indices) if groups else utterance_indices
+
     def read_indexed_table(self, name: str, scope: Scope = Scope.UTTERANCE) -> IndexedTable:
+        """The `segments` table is cached, because it also defines the recordings."""
+        if name == "segments" and self._indexed_segments:
+            return self._indexed_segments
+        path = self.get_path(name)
+        table = IndexedTable(self.get_ids(scope), read_blocks(path), path.stat().st_size)
         if name == "segments":
-            return self.indexed_segments
-        return self._join_table(name, self.get_ids(scope))
+            self._indexed_segments = table
+        return table
 
     def format_spk2utt(self, indices: Sequence[int]) -> Iterator[bytes]:
         """The blocks of spk2utt for the utterances at `indices`."""
@@ -316,10 +293,6 @@ class DataDir:
             )
         return values
 
-    def _join_table(self, name: str, ids: IdIndex) -> IndexedTable:
-        path = self.get_path(name)
-        return IndexedTable(ids, read_blocks(path), path.stat().st_size)
-
     def _infer_utt2spk(self) -> Iterator[Block]:
         """Invert spk2utt, if it exists. Every other utterance is its own speaker."""
         listed: set[bytes] = set()
@@ -341,32 +314,3 @@ def get_first_field(line: bytes) -> str:
     """The key of a line in a file of unknown format, which may be binary."""
     fields = line.split(None, 1)
     return fields[0].decode("utf-8-sig", "replace") if fields else ""
-
-
-def parse_number(text: str) -> float:
-    """As `float`, without the spellings that only Python accepts."""
-    if not text.isascii() or "_" in text:
-        raise ValueError(f"{text} is not a number")
-    return float(text)
-
-
-def parse_channel(value: str) -> int:
-    """Parse a value of utt2channel: a number from 0, or NIST's A or B."""
-    value = {"A": "0", "B": "1"}.get(value.upper(), value)
-    if not _CHANNEL_NUMBER.fullmatch(value):
-        raise ValueError("expected a channel number, counted from 0")
-    return int(value)
-
-
-def parse_segment(value: str) -> Segment:
-    """Parse a line of segments without its key. Raises ValueError with the cause."""
-    try:
-        recording, start_text, end_text, *channel = value.split()
-        start, end = parse_number(start_text), parse_number(end_text)
-    except ValueError:
-        raise ValueError("expected UTTERANCE RECORDING START END, in seconds") from None
-    if channel and not _CHANNEL_NUMBER.fullmatch(" ".join(channel)):
-        raise ValueError("only a channel number, counted from 0, may follow END")
-    if not (0 <= start < math.inf and (start < end < math.inf or end == -1)):
-        raise ValueError("START must be at least 0, and END greater than START (or -1)")
-    return Segment(recording, start, end)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from io import BytesIO
-from itertools import chain, compress, groupby, islice, repeat
+from itertools import chain, compress, groupby, repeat
 
 from uttprep.datadir.table import LINES_PER_BLOCK, Block, build_blocks, extract_keys, is_ascending
 
@@ -137,20 +137,20 @@ class IndexedTable:
             start, stop = self._starts[number : number + 2]
             if len(run) == stop - start and not self.missing_indices:
                 yield self._blocks[number]
-            else:
-                lines = BytesIO(self._blocks[number]).readlines()
-                lines = [lines[index - start] for index in run]
-                yield b"".join(
-                    filter(_MISSING_LINE.__ne__, lines) if self.missing_indices else lines
-                )
+                continue
+            lines = BytesIO(self._blocks[number]).readlines()
+            lines = [lines[index - start] for index in run]
+            yield b"".join(filter(_MISSING_LINE.__ne__, lines) if self.missing_indices else lines)
 
-    def replace_lines(self, new_lines: Mapping[int, bytes]) -> None:
-        for number, run in _split_indices(sorted(new_lines), self._starts):
+    def replace_values(self, values: Mapping[int, str]) -> None:
+        for number, run in _split_indices(sorted(values), self._starts):
             lines = BytesIO(self._blocks[number]).readlines()
             for index in run:
-                lines[index - self._starts[number]] = new_lines[index]
+                line = f"{self.ids.get_id(index)} {values[index]}".rstrip(" ")
+                lines[index - self._starts[number]] = line.encode() + b"\n"
             self._blocks[number] = b"".join(lines)
             self.is_verbatim = False
+        self.missing_indices = [index for index in self.missing_indices if index not in values]
 
     def normalize_separators(self) -> None:
         """Separate all fields by one space."""
@@ -166,14 +166,10 @@ class UtteranceGroups:
     def __init__(self, group_ids: Iterable[bytes]) -> None:
         # Run-length encoded, because consecutive utterances usually share a group.
         self._run_ids: list[bytes] = []
-        self._starts = array("q")
-        group_ids, total, offsets = iter(group_ids), 0, list(range(LINES_PER_BLOCK))
-        while batch := list(islice(group_ids, LINES_PER_BLOCK)):
-            changes = list(map(operator.ne, batch, chain(self._run_ids[-1:] or [None], batch)))
-            self._run_ids += compress(batch, changes)
-            self._starts.extend(map(total.__add__, compress(offsets, changes)))
-            total += len(batch)
-        self._starts.append(total)
+        self._starts, total = array("q", [0]), 0
+        for group_id, run in groupby(group_ids):
+            self._run_ids.append(group_id)
+            self._starts.append(total := total + operator.countOf(run, group_id))
         self.ids = IdIndex(list(filter(None, self._run_ids)))
         self.is_identity = self.ids.was_sorted and len(self.ids) == total
         """Whether each utterance has its own group, at the same index."""

@@ -37,24 +37,21 @@ def merge_files(sources: Sequence[DataDir], directory: Path, extra_tables: Colle
         lacking = [source for source in sources if not source.has_file(name)]
         spec = get_spec(name)
         is_table = name in extra_tables or spec.scope
-        may_be_partial = spec.is_sparse or spec.on_merge != "aside"
-        word_counts = [has_word_counts(source, name) for source in sources]
-        if is_table and (not lacking or may_be_partial):
-            _merge_table(directory / name, sources)
-        elif all(word_counts):
+        word_counts = [has_word_counts(source, name) for source in sources if not is_table]
+        if word_counts and all(word_counts):
             write_word_counts(directory, [name], sources)
         elif any(word_counts):
             log.info(f"omitted {name}, because some sources have no such word counts")
         elif is_table or any(source.get_scope(name) for source in sources if source not in lacking):
             target = directory / name
+            may_be_partial = spec.is_sparse or spec.on_merge != "aside"
             if lacking and not (may_be_partial or name.endswith(ASIDE_SUFFIX)):
                 target = directory / (name + ASIDE_SUFFIX)
                 log.warning(f"wrote {name} as {target.name}, because {lacking[0].path} has none")
-            if is_table:
-                _merge_table(directory / name, sources)
-                (directory / name).rename(target)
-            else:
-                _merge_keyed_lines(target, paths)
+            paths.insert(0, target)  # NAME.aside may already exist.
+            write_blocks(
+                target, _merge_rows(sources, name) if is_table else _merge_keyed_lines(paths)
+            )
         elif name == TOKENIZER_FILENAME and lacking:  # Its language may not be that of the others.
             log.info(f"omitted {name}, because {lacking[0].path} has none")
         elif len({path.read_bytes().strip() for path in paths}) == 1:
@@ -68,9 +65,8 @@ def merge_files(sources: Sequence[DataDir], directory: Path, extra_tables: Colle
 def _read_lines(source: DataDir, name: str) -> Iterator[bytes]:
     """The lines of a table, or default lines if `source` does not have it."""
     if source.has_file(name):
-        return chain.from_iterable(
-            BytesIO(block.data) for block in read_blocks(source.get_path(name))
-        )
+        blocks = read_blocks(source.get_path(name))
+        return chain.from_iterable(BytesIO(block.data) for block in blocks)
     if get_spec(name).on_merge == "text":
         return _read_lines(source, "text")
     if get_spec(name).on_merge != "generate":
@@ -86,22 +82,22 @@ def _read_lines(source: DataDir, name: str) -> Iterator[bytes]:
     return (b"%b %b 0 %b\n" % (utt, utt, end or b"-1") for utt, end in zip(utts, ends, strict=True))
 
 
-def _merge_table(path: Path, sources: Iterable[DataDir]) -> None:
+def _merge_rows(sources: Iterable[DataDir], name: str) -> Iterator[bytes]:
     # Line order equals key order, because space and newline sort before all characters of an id.
-    lines = sorted(chain.from_iterable(_read_lines(source, path.name) for source in sources))
-    write_blocks(path, join_lines(map(itemgetter(0), groupby(lines))))
+    lines = sorted(chain.from_iterable(_read_lines(source, name) for source in sources))
+    return join_lines(map(itemgetter(0), groupby(lines)))
 
 
-def _merge_keyed_lines(path: Path, source_paths: Iterable[Path]) -> None:
+def _merge_keyed_lines(paths: Iterable[Path]) -> Iterator[bytes]:
     """Merge files such as stm, which have several lines per key, with a stable sort."""
     lines: list[bytes] = []
     seen: set[bytes] = set()
-    for source in filter(Path.exists, [path, *source_paths]):  # NAME.aside may already exist.
+    for source in filter(Path.exists, paths):
         source_lines = source.read_bytes().removeprefix(BOM_UTF8).splitlines()
         lines += (line for line in source_lines if line.strip() and line not in seen)
         seen.update(source_lines)
     lines.sort(key=lambda line: "" if line.startswith((b";;", b"#")) else get_first_field(line))
-    write_blocks(path, (line + b"\n" for line in lines))
+    return (line + b"\n" for line in lines)
 
 
 def build_merge_error(sources: Sequence[DataDir], name: str, keys: Collection[bytes]) -> DataError:

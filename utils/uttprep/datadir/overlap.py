@@ -21,7 +21,7 @@ def find_overlapping_speech(data: DataDir) -> set[str]:
         return set()
     turns: dict[tuple[bytes, int | None], list[_Turn]] = defaultdict(list)
     # The indexed tables need a fraction of the memory of `data.segments` and `data.utt2spk`.
-    fields = [data.indexed_segments.iter_field(index, 4, 5) for index in (1, 2, 3)]
+    fields = [data.read_indexed_table("segments").iter_field(index, 4, 5) for index in (1, 2, 3)]
     rows = zip(data.utterance_ids.keys, data.indexed_utt2spk.iter_field(1, 2), *fields, strict=True)
     for utt, speaker, recording, start, end in rows:
         with suppress(ValueError):  # Validation reports a malformed row.

@@ -36,7 +36,7 @@ class Transaction:
         """Returns the backup directory, which has the replaced files and `also_back_up`."""
         written = sorted(os.listdir(self.staging_directory))
         changed_names = sorted({*written, *remove})
-        self._back_up_files(changed_names, also_back_up)
+        self._back_up_files({*changed_names, *also_back_up})
         for name in written:
             if (self.directory / name).is_file():
                 shutil.copymode(self.directory / name, self.staging_directory / name)
@@ -54,13 +54,9 @@ class Transaction:
             (links / name).symlink_to(_get_link_target(name))
         self._current.symlink_to(self._old.name)
         (self.directory / BACKUP_DIRECTORY).mkdir(exist_ok=True)
-        for path in [
-            *self.staging_directory.iterdir(),
-            *self._old.iterdir(),
-            self.staging_directory,
-            self._old,
-        ]:
-            sync_path(path)
+        for directory in self.staging_directory, self._old:
+            for path in *directory.iterdir(), directory:
+                sync_path(path)
         sync_path(self._work)
 
         for name in changed_names:
@@ -70,15 +66,12 @@ class Transaction:
         sync_path(self._work)
         return self._archive_backup()
 
-    def _back_up_files(self, changed_names: Collection[str], others: Collection[str]) -> None:
+    def _back_up_files(self, names: set[str]) -> None:
         self._old.mkdir()
-        absent = []
-        for name in sorted({*changed_names, *others}):
-            if (self.directory / name).exists():
-                # A hard link would let a later edit modify the backup.
-                shutil.copy2(self.directory / name, self._old / name)
-            else:
-                absent.append(name)
+        absent = sorted(name for name in names if not (self.directory / name).exists())
+        for name in sorted(names.difference(absent)):
+            # A hard link would let a later edit modify the backup.
+            shutil.copy2(self.directory / name, self._old / name)
         manifest = {"format_version": FORMAT_VERSION, "absent": absent}
         (self._old / _MANIFEST).write_text(json.dumps(manifest) + "\n")
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from uttprep.datadir.schema import get_scope_by_name
+from uttprep.datadir.size import read_durations
 from uttprep.errors import DataError
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class UtteranceReader:
 
     @cached_property
     def durations(self) -> dict[bytes, float]:
-        return dict(zip(self.data.utterance_ids.keys, self.data.read_durations(), strict=True))
+        return dict(zip(self.data.utterance_ids.keys, read_durations(self.data), strict=True))
 
     @cached_property
     def flag_tables(self) -> list[str]:

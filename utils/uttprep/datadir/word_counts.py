@@ -10,7 +10,7 @@ from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import WORD_COUNT_FILENAMES
-from uttprep.datadir.table import read_blocks, write_blocks, write_lines
+from uttprep.datadir.table import join_lines, read_blocks, write_blocks, write_lines
 
 _COUNT_LINE = re.compile(rb"\S+ \d+(?: U\+.*)?\n|$")
 _TRANSCRIPT = re.compile(rb" (.*)")
@@ -39,30 +39,29 @@ def write_word_counts(
 
 def subtract_word_counts(
     source: DataDir, directory: Path, names: Sequence[str], dropped: Set[bytes]
-) -> bool:
+) -> list[str]:
     """A faster `write_word_counts` for the text of `source` without `dropped`.
 
-    Writes nothing and returns False unless `words` adds up to the word count of that text.
+    Returns the `names` that it wrote: none, unless `words` adds up to the word count of that text.
     """
+    names = [name for name in names if has_word_counts(source, name)]
     if "words" not in names:
-        return False
+        return []
     counts: Counter[bytes] = Counter()
     for block in read_blocks(source.get_path("words")):
         if not all(map(str.isdecimal, values := block.values())):
-            return False
+            return []
         counts.update(dict(zip(block.raw_keys, map(int, values), strict=True)))
-    word_count, removed = 0, []
+    word_count, removed = 0, list[bytes]()
     for block in read_blocks(source.get_path("text")):
         word_count += len(block.data) - len(block.data.replace(b" ", b""))
         if not dropped.isdisjoint(block.raw_keys):
-            removed.append(
-                b"".join(compress(BytesIO(block.data), map(dropped.__contains__, block.raw_keys)))
-            )
-    removed_counts = _count_words(removed, [source])
+            removed += compress(BytesIO(block.data), map(dropped.__contains__, block.raw_keys))
+    removed_counts = _count_words(join_lines(removed), [source])
     if word_count != counts.total() or not removed_counts <= counts:
-        return False
+        return []
     _write_counts(directory, names, [source], counts - removed_counts)
-    return True
+    return names
 
 
 def count_characters(words: Mapping[str, int]) -> Counter[str]:

@@ -7,10 +7,11 @@ from multiprocessing.pool import ThreadPool
 from tqdm import tqdm
 
 from uttprep.audio.samples import Audio
-from uttprep.datadir.directory import DataDir, parse_number, parse_segment
+from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import read_blocks
 from uttprep.datadir.validation.problems import ProblemReport
 from uttprep.datadir.validation.rules import DURATION_TOLERANCE
+from uttprep.datadir.values import parse_number, parse_segment
 from uttprep.errors import DataError
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
 

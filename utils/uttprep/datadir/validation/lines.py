@@ -2,106 +2,80 @@
 
 import codecs
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
 from uttprep.datadir.validation.problems import ProblemReport
-from uttprep.datadir.validation.rules import (
-    OPEN_END,
-    RULES,
-    Violation,
-    check_line,
-    describe_character,
-)
+from uttprep.datadir.validation.rules import OPEN_END, RULES, check_line, describe_character
 
 REPAIR_REMEDY = "fix_data_dir repairs this."
 _FIELDS = re.compile(r"(\s*)(\S+)(\s*)(.*)", re.DOTALL)
 
-type NumberedRow = tuple[int, str, str, str]
-"""The line number, key, separator and value."""
-
 
 def check_rows(
     path: Path, problems: ProblemReport, fallback: str, invalid_keys: Container[str] | None = None
-) -> Iterator[NumberedRow]:
-    """The first row of each key. `fallback` is what fix_data_dir does with an invalid line.
+) -> Iterator[tuple[int, str, str, str]]:
+    """The line number, key, separator and value of the first row of each key.
 
-    `invalid_keys`, if known, are the keys that are duplicated or invalid after normalization.
+    `fallback` is what fix_data_dir does with an invalid line. `invalid_keys`, if known, are the
+    keys that are duplicated or invalid after normalization.
     """
-    name = path.name
+
+    def report(description: str, example: str = "", remedy: str = REPAIR_REMEDY) -> None:
+        problems.add(name, description, remedy, example)
+
+    name, previous_key = path.name, ""
     first_rows: dict[str, tuple[int, int]] = {}
-    previous_key = ""
-    for number, line in _read_numbered_lines(path, problems):
+    for number, line in _read_numbered_lines(path, report):
         key, separator, value = line.partition(" ")
         is_normalized = key and line.isprintable() and value == value.strip()
         if not is_normalized:
-            if not line or line.isspace():
-                problems.add(name, "a blank line", REPAIR_REMEDY, f"line {number}")
+            if not (match := _FIELDS.match(line)):
+                report("a blank line", f"line {number}")
                 continue
-            key, separator, value = _split_irregular_line(name, number, line, problems)
+            before, key, separator, value = match[1], match[2], match[3], match[4].rstrip()
+            if irregular := (before + separator + match[4][len(value) :]).strip(" \t"):
+                example = f"line {number}: {describe_character(irregular[0])} in {line}"
+                report("whitespace other than space or tab", example)
         if not is_normalized or invalid_keys is None or key in invalid_keys:
             first_number, value_hash = first_rows.setdefault(key, (number, hash(value)))
             if first_number != number:
-                description, remedy = "a duplicate line", REPAIR_REMEDY
-                if value_hash != hash(value):
-                    description = "an id with conflicting values"
+                example = f"lines {first_number} and {number}: {line}"
+                if value_hash == hash(value):
+                    report("a duplicate line", example)
+                else:
                     remedy = f"Delete the wrong line. Otherwise {fallback}"
-                problems.add(
-                    name, description, remedy, f"lines {first_number} and {number}: {line}"
-                )
+                    report("an id with conflicting values", example, remedy)
                 continue
             if name in RULES and (violation := check_line(name, key, value)):
                 example = f"{violation.detail} in {line}" if violation.detail else line
-                remedy = _get_remedy(name, key, value, violation, fallback)
-                problems.add(name, violation.kind, remedy, f"line {number}: {example}")
+                remedy = f"Correct it. Otherwise {fallback}"
+                if violation.kind == OPEN_END:
+                    remedy = "Kaldi rejects it. fix_data_dir substitutes the recording's duration."
+                elif not check_line(name, key, RULES[name].repair_value(value)):
+                    remedy = REPAIR_REMEDY
+                report(violation.kind, f"line {number}: {example}", remedy)
         if key < previous_key:
-            example = f"line {number}: {key} comes after {previous_key}"
-            problems.add(name, "not in byte order", REPAIR_REMEDY, example)
+            report("not in byte order", f"line {number}: {key} comes after {previous_key}")
         previous_key = key
         yield number, key, separator, value
 
 
-def _split_irregular_line(
-    name: str, number: int, line: str, problems: ProblemReport
-) -> tuple[str, str, str]:
-    before, key, separator, rest = _FIELDS.split(line, 1)[1:5]
-    value = rest.rstrip()
-    if irregular := (before + separator + rest[len(value) :]).strip(" \t"):
-        example = f"line {number}: {describe_character(irregular[0])} in {line}"
-        problems.add(name, "whitespace other than space or tab", REPAIR_REMEDY, example)
-    return key, separator, value
-
-
-def _get_remedy(name: str, key: str, value: str, violation: Violation, fallback: str) -> str:
-    if violation.kind == OPEN_END:
-        return "Kaldi's validator rejects it. fix_data_dir substitutes the recording's duration."
-    remaining_violation = check_line(name, key, RULES[name].repair_value(value))
-    return f"Correct it. Otherwise {fallback}" if remaining_violation else REPAIR_REMEDY
-
-
-def _read_numbered_lines(path: Path, problems: ProblemReport) -> Iterator[tuple[int, str]]:
-    name = path.name
+def _read_numbered_lines(path: Path, report: Callable[..., None]) -> Iterator[tuple[int, str]]:
     with path.open("rb") as file:
-        utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    if utf16:
-        problems.add(name, "saved as UTF-16, which Kaldi cannot read", REPAIR_REMEDY)
+        if is_utf16 := file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            report("saved as UTF-16, which Kaldi cannot read")
     # Not `stream_text`, which hides the byte-order marks and line ends that this reports.
-    with path.open(encoding="utf-16" if utf16 else "utf-8", newline="\n") as file:
+    with path.open(encoding="utf-16" if is_utf16 else "utf-8", newline="\n") as file:
         for number, line in enumerate(file, 1):
-            if line[-1] == "\n" and "\r" not in line and line[0] != "\ufeff":
-                yield number, line[:-1]
-                continue
-            if not line.endswith("\n"):
+            if line[-1] != "\n":
                 if number == 1 and "\r" in line:
-                    problems.add(name, "lines end with CR, and not with LF", REPAIR_REMEDY)
+                    report("lines end with CR, and not with LF")
                     yield from enumerate(line.removesuffix("\r").lstrip("\ufeff").split("\r"), 1)
                     return
-                problems.add(name, "no newline at the end", REPAIR_REMEDY, f"line {number}")
-            line = line.removesuffix("\n")
-            if line.endswith("\r"):
-                problems.add(name, "a Windows line end (CRLF)", REPAIR_REMEDY, f"line {number}")
-            if line.startswith("\ufeff"):
-                problems.add(
-                    name, "a byte-order mark before the id", REPAIR_REMEDY, f"line {number}"
-                )
+                report("no newline at the end", f"line {number}")
+            if line[0] == "\ufeff":
+                report("a byte-order mark before the id", f"line {number}")
+            if (line := line.removesuffix("\n"))[-1:] == "\r":
+                report("a Windows line end (CRLF)", f"line {number}")
             yield number, line.rstrip("\r").lstrip("\ufeff")

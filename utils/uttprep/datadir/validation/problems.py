@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from uttprep.errors import format_count
 
-DEFAULT_MAX_EXAMPLES = 5
 _MAX_EXAMPLE_CHARACTERS = 300
 
 

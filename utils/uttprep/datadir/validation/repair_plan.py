@@ -1,15 +1,15 @@
 """Repair the values of an invalid directory in memory, and decide which utterances to drop."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import compress
+from collections.abc import Container, Mapping, Sequence
 from pathlib import PurePath
 from unicodedata import normalize
 
-from uttprep.datadir.directory import DataDir, parse_number, parse_segment
+from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IndexedTable
-from uttprep.datadir.schema import REQUIRED_TABLES, Scope
+from uttprep.datadir.schema import REQUIRED_TABLES, Scope, get_spec
 from uttprep.datadir.scp import parse_scp_entry
+from uttprep.datadir.size import Size, measure_subset
 from uttprep.datadir.validation.rules import (
     DURATION_TOLERANCE,
     OPEN_END,
@@ -19,6 +19,7 @@ from uttprep.datadir.validation.rules import (
     drops_utterances,
     find_violations,
 )
+from uttprep.datadir.values import parse_number, parse_segment
 from uttprep.errors import DataError, format_count
 
 DEFAULT_MAX_DROP = 0.5
@@ -30,10 +31,11 @@ class RepairPlan:
         self,
         data: DataDir,
         extra_scopes: Mapping[str, Scope] | None = None,
+        partial_tables: Container[str] = (),
         *,
         run_pipes: bool = True,
     ) -> None:
-        """`extra_scopes` declares tables that are not recognized by name."""
+        """`extra_scopes` declares more tables. `partial_tables` are kept even if they lack ids."""
         self.data = data
         self.kept_indices: Sequence[int] = data.all_indices
         if data.has_file("segments") and not data.has_file("wav.scp"):
@@ -43,7 +45,7 @@ class RepairPlan:
         self.scopes = {"utt2spk": Scope.UTTERANCE} | scopes
         self.tables = {"utt2spk": data.indexed_utt2spk}
         self.tables |= {name: data.read_indexed_table(name, scopes[name]) for name in scopes}
-        self.violations: dict[str, dict[int, Violation]] = {name: {} for name in self.tables}
+        self._violations: dict[str, dict[int, Violation]] = {name: {} for name in self.tables}
         """For each table, the lines that cannot be repaired."""
         self.repair_counts: Counter[tuple[str, str]] = Counter()
         """The number of repaired lines, by table and kind of violation."""
@@ -51,50 +53,50 @@ class RepairPlan:
         self.unmeasured_count = 0
         """The segments whose END is still -1, because `run_pipes` is false."""
         self._dropped_by_cause: dict[str, list[bytes]] = defaultdict(list)
-        self._keep_mask = bytearray(b"\1") * len(data.utterance_ids)
         self._open_segments: dict[int, str] = {}
 
         for name in self.tables:
             self._repair_values(name)
-        self._resolve_open_segments(run_pipes)
+        if self._open_segments:
+            self._resolve_open_segments(run_pipes)
         if "segments" in self.tables and "utt2dur" in self.tables:
             self._update_durations()
         for name in dict.fromkeys([*REQUIRED_TABLES, *self.tables]):
             if name in self.tables and drops_utterances(name, self.scopes[name]):
                 self._drop_invalid_utterances(name)
-        if 0 in self._keep_mask:
-            self.kept_indices = list(compress(data.all_indices, self._keep_mask))
+        if self.dropped:
+            keys = enumerate(data.utterance_ids.keys)
+            self.kept_indices = [index for index, key in keys if key not in self.dropped]
+        reasons = {name: self._find_aside_reason(name, name in partial_tables) for name in scopes}
+        self.aside_reasons = {name: reason for name, reason in reasons.items() if reason}
+        """The tables that become NAME.aside."""
 
     def _repair_values(self, name: str) -> None:
-        table, violations = self.tables[name], self.violations[name]
+        table, violations = self.tables[name], self._violations[name]
         for index, lines in table.conflicts.items():
             first, second = (line[:-1].decode().partition(" ")[2] for line in lines)
             violations[index] = Violation("conflicting values", f'"{first}" and "{second}"')
-        new_lines = {}
-        for index, value, violation in find_violations(name, table):
-            key, repaired = table.ids.get_id(index), RULES[name].repair_value(value)
+        new_values = {}
+        for index, value, (kind, detail) in find_violations(name, table):
             if index in violations:
                 continue
-            if violation.kind == OPEN_END:
+            key, repaired = table.ids.get_id(index), RULES[name].repair_value(value)
+            if kind == OPEN_END:
                 self._open_segments[index] = value
             elif check_line(name, key, repaired):
-                violations[index] = Violation(
-                    violation.kind, f'"{value}" {violation.detail}'.rstrip()
-                )
+                violations[index] = Violation(kind, f'"{value}" {detail}'.rstrip())
             else:
-                new_lines[index] = f"{key} {repaired}".rstrip(" ").encode() + b"\n"
-                self.repair_counts[name, violation.kind] += 1
-        table.replace_lines(new_lines)
+                new_values[index] = repaired
+                self.repair_counts[name, kind] += 1
+        table.replace_values(new_values)
         if name in ("segments", "reco2file_and_channel"):
             table.normalize_separators()
 
     def _resolve_open_segments(self, run_pipes: bool) -> None:
         """Replace an END of -1, which Kaldi's validator rejects, by the recording's duration."""
-        if not self._open_segments:
-            return
         entries = self._get_valid_rows("wav.scp")
         durations = {key: parse_number(v) for key, v in self._get_valid_rows("reco2dur").items()}
-        new_lines = {}
+        new_values = {}
         for index, value in self._open_segments.items():
             recording, start, _, *channel = value.split()
             if recording not in entries:
@@ -110,53 +112,45 @@ class RepairPlan:
                 parse_segment(value := " ".join([recording, start, end, *channel]))
             except ValueError as error:
                 kind = f"{OPEN_END}, of unknown duration"
-                self.violations["segments"][index] = Violation(kind, str(error))
+                self._violations["segments"][index] = Violation(kind, str(error))
             else:
-                new_lines[index] = f"{self.data.utterance_ids.get_id(index)} {value}\n".encode()
+                new_values[index] = value
                 self.repair_counts["segments", OPEN_END] += 1
-        self.tables["segments"].replace_lines(new_lines)
+        self.tables["segments"].replace_values(new_values)
 
     def _update_durations(self) -> None:
         """Recompute each line of utt2dur that is missing, invalid or contradicted by segments."""
         segments, table = self.tables["segments"], self.tables["utt2dur"]
-        invalid_segments, violations = self.violations["segments"], self.violations["utt2dur"]
+        invalid_segments, violations = self._violations["segments"], self._violations["utt2dur"]
         columns = segments.iter_field(2, 4, 5), segments.iter_field(3, 4, 5), table.iter_field(1, 2)
-        new_lines = {}
+        new_values = {}
         for index, (start, end, old) in enumerate(zip(*columns, strict=True)):
             if not start or index in invalid_segments or (new := float(end) - float(start)) < 1e-6:
                 continue
             if violations.pop(index, None) or not old or abs(float(old) - new) > DURATION_TOLERANCE:
-                new_lines[index] = b"%b %b\n" % (
-                    table.ids.keys[index],
-                    _format_seconds(new).encode(),
-                )
+                new_values[index] = _format_seconds(new)
                 self.repair_counts["utt2dur", "differs from segments"] += 1
-        table.replace_lines(new_lines)
-        table.missing_indices = [index for index in table.missing_indices if index not in new_lines]
+        table.replace_values(new_values)
 
     def _get_valid_rows(self, name: str) -> dict[str, str]:
         lines = enumerate(self.tables[name].iter_lines()) if name in self.tables else ()
-        rows = (line[:-1].decode() for index, line in lines if index not in self.violations[name])
+        rows = (line[:-1].decode() for index, line in lines if index not in self._violations[name])
         return dict(row.split(" ", 1) for row in rows if row)
 
     def _drop_invalid_utterances(self, name: str) -> None:
         table, groups = self.tables[name], self.data.get_groups(self.scopes[name])
-        reasons = [
-            (i, f"{name}: {kind}", text) for i, (kind, text) in self.violations[name].items()
-        ]
+        violations = self._violations[name].items()
+        reasons = [(index, f"{name}: {kind}", detail) for index, (kind, detail) in violations]
         if name in REQUIRED_TABLES and groups:
             cause = f"its recording is not in {name}"
             reasons += [(index, cause, table.ids.get_id(index)) for index in table.missing_indices]
         elif name in REQUIRED_TABLES:
             reasons += [(index, f"not in {name}", "") for index in table.missing_indices]
-            cause = f"not in {self.data.utterance_table}"
-            for utt in table.unknown_keys:
-                if utt not in self.dropped:
-                    self._drop_utterance(utt, cause, "")
+            for utt in set(table.unknown_keys) - self.dropped.keys():
+                self._drop_utterance(utt, f"not in {self.data.utterance_table}", "")
         members = groups.group_indices(self.data.all_indices) if groups and reasons else None
         for row_index, cause, detail in reasons:
             for index in members[table.ids.keys[row_index]] if members else [row_index]:
-                self._keep_mask[index] = 0
                 self._drop_utterance(self.data.utterance_ids.keys[index], cause, detail)
 
     def _drop_utterance(self, utt: bytes, cause: str, detail: str) -> None:
@@ -166,6 +160,25 @@ class RepairPlan:
         else:
             self.dropped[utt] = reason
             self._dropped_by_cause[cause].append(utt)
+
+    def _find_aside_reason(self, name: str, may_be_partial: bool) -> str | None:
+        table, violations, spec = self.tables[name], self._violations[name], get_spec(name)
+        must_be_complete = spec.rule and not (may_be_partial or spec.is_sparse)
+        if not (violations or (must_be_complete and table.missing_indices)):
+            return None
+        kept = set(self.data.find_indices(self.scopes[name], self.kept_indices))
+        if must_be_complete and (missing := kept.intersection(table.missing_indices)):
+            count = format_count(len(missing), self.scopes[name].value)
+            return f"it lacks {count}, such as {table.ids.get_id(min(missing))}"
+        for index in filter(kept.__contains__, violations):
+            return f"invalid line for {table.ids.get_id(index)}: {': '.join(violations[index])}"
+        return None
+
+    def measure_sizes(self) -> tuple[Size, Size]:
+        """The size before and after the repair."""
+        after = measure_subset(self.kept_indices, self.tables)
+        before = measure_subset(self.data.all_indices, self.tables) if self.dropped else after
+        return Size(after.utterances + len(self.dropped), before.seconds), after
 
     def summarize_drops(self) -> str:
         """One line per cause, the most frequent first, and hints on mismatched ids."""
@@ -199,13 +212,11 @@ class RepairPlan:
         )
         kept_count = len(self.kept_indices)
         if not kept_count or total - kept_count > max_drop * total:
-            remedy = (
-                ", or add --max-drop 1 to fix_data_dir if this is intended" if kept_count else ""
-            )
+            remedy = ", or add --max-drop 1 to fix_data_dir if this is intended"
             raise DataError(
                 f"only {kept_count:,} of {format_count(total, 'utterance')} would be left, so "
                 f"nothing was changed. These would be dropped:\n{self.summarize_drops()}\n"
-                f"Correct the files{remedy}."
+                f"Correct the files{remedy if kept_count else ''}."
             )
 
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 from io import BytesIO
 from typing import NamedTuple
 
-from uttprep.datadir.directory import parse_channel, parse_number, parse_segment
 from uttprep.datadir.index import IndexedTable, extract_separators, has_field_count
-from uttprep.datadir.schema import TABLES, Scope, get_spec
+from uttprep.datadir.schema import REQUIRED_TABLES, TABLES, Scope, get_spec
 from uttprep.datadir.table import remove_visible_ascii
+from uttprep.datadir.values import parse_number, parse_segment
 
 _CONTROLS = r"\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufdd0-\ufdef\ufffe\uffff"
 _UNPRINTABLE = re.compile(f"[{_CONTROLS}]")
@@ -23,7 +23,6 @@ _IRREGULAR_SPACE = re.compile(r"[^\S \t\n\x1c-\x1f]")
 _RESERVED = re.compile(r"(?<!\w)(?:</?s>|#0)+(?!\w)", re.ASCII)
 _HASH_OF_DECIMAL = re.compile(r"(?<!\w)#(?=0[.,]\d)", re.ASCII)  # Kaldi rejects #0.5 too.
 _DECIMAL_CHARACTERS = b"0123456789."
-_GENDERS = {"m": "m", "male": "m", "f": "f", "female": "f"}
 
 UNPRINTABLE_KIND = "an unprintable character"
 # In seconds. Durations from a frame count or an MP3 header are this inexact.
@@ -97,6 +96,10 @@ def _repair_text(value: str) -> str:
     return " ".join(_RESERVED.sub(" ", _HASH_OF_DECIMAL.sub("# ", value)).split())
 
 
+def _repair_gender(value: str) -> str:
+    return value[0].lower() if value.lower() in ("m", "male", "f", "female") else value
+
+
 def _check_speaker(value: str) -> Violation | None:
     return check_id(value.replace(" ", "")) or (
         None if len(value.split()) == 1 else Violation("not UTTERANCE SPEAKER")
@@ -157,19 +160,11 @@ def _build_number_rule(
     return TableRule(check_value, is_valid_block)
 
 
-def _check_utterance_channel(value: str) -> Violation | None:
-    try:
-        parse_channel(value)
-    except ValueError:
-        return Violation("not a channel number, counted from 0")
-    return None
-
-
-def _check_file_and_channel(value: str) -> Violation | None:
-    # Kaldi accepts channel 1 with a warning.
-    fields = value.split()
-    is_valid = len(fields) == 2 and fields[1] in ("A", "B", "1")
-    return None if is_valid else Violation("not RECORDING FILE A, or RECORDING FILE B")
+def _build_pattern_rule(pattern: str, expected: str) -> TableRule:
+    return TableRule(
+        lambda value: None if re.fullmatch(pattern, value) else Violation(f"not {expected}"),
+        lambda block: re.fullmatch(rf"(?:\S++ (?:{pattern})\n|\n)*+", block.decode()),
+    )
 
 
 # By `TableSpec.rule`. The values of a table with the rule `any` are not checked.
@@ -183,24 +178,16 @@ _RULES_BY_NAME: dict[str | None, TableRule] = {
     "duration": _build_number_rule("a number of seconds above 0, such as 1.5", 0),
     "count": _build_number_rule("an integer above 0", 0, is_integer=True),
     "warp": _build_number_rule("a number between 0.5 and 1.5", 0.5, 1.5),
-    "gender": TableRule(
-        lambda value: None if value in ("m", "f") else Violation("not m or f"),
-        repair_value=lambda value: _GENDERS.get(value.lower(), value),
+    "gender": _build_pattern_rule("m|f", "m or f")._replace(repair_value=_repair_gender),
+    # Kaldi accepts channel 1 with a warning.
+    "file_and_channel": _build_pattern_rule(
+        r"\S+[ \t]+[AB1]", "RECORDING FILE A, or RECORDING FILE B"
     ),
-    "file_and_channel": TableRule(_check_file_and_channel),
-    "channel": TableRule(
-        _check_utterance_channel,
-        lambda block: has_field_count(block, 2) and set(block.split()[1::2]) <= {b"0", b"1"},
-    ),
+    "channel": _build_pattern_rule("[0-9]{1,3}|[ABab]", "a channel number, counted from 0"),
 }
-RULES = {
-    name: _RULES_BY_NAME[spec.rule]
-    for name, spec in TABLES.items()
-    if spec.rule not in (None, "any")
-}
+RULES = {name: rule for name, spec in TABLES.items() if (rule := _RULES_BY_NAME.get(spec.rule))}
 
 
 def drops_utterances(name: str, scope: Scope) -> bool:
     """Whether an invalid line drops its utterances. Otherwise the table becomes NAME.aside."""
-    spec = get_spec(name)
-    return spec.is_required or bool(spec.rule and scope is Scope.UTTERANCE)
+    return name in REQUIRED_TABLES or bool(get_spec(name).rule and scope is Scope.UTTERANCE)

@@ -12,10 +12,10 @@ from typing import Annotated
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IndexedTable
-from uttprep.datadir.schema import Scope, get_spec
+from uttprep.datadir.schema import REQUIRED_TABLES, Scope, get_spec
 from uttprep.datadir.table import read_blocks
 from uttprep.datadir.validation.lines import REPAIR_REMEDY, check_rows
-from uttprep.datadir.validation.problems import DEFAULT_MAX_EXAMPLES, ProblemReport
+from uttprep.datadir.validation.problems import ProblemReport
 from uttprep.datadir.validation.rules import UNPRINTABLE_KIND, drops_utterances, find_violations
 from uttprep.errors import DataError
 from uttprep.options import Count, Options
@@ -37,7 +37,7 @@ class ValidationOptions(Options):
         bool, "also decode each recording, run each pipe, and check the times in segments"
     ] = False
     nj: Annotated[Count, "recordings to check concurrently"] = 1
-    show: Annotated[Count, "examples of each kind of problem"] = DEFAULT_MAX_EXAMPLES
+    show: Annotated[Count, "examples of each kind of problem"] = 5
 
 
 class Validator:
@@ -134,15 +134,14 @@ class Validator:
         reference = "segments" if scope is Scope.RECORDING else self.data.utterance_table
         unknown_keys = {key.decode() for key in table.unknown_keys}
         remedy = f"Add it to {reference}. Otherwise fix_data_dir removes this line."
-        for number, key, _, _ in check_rows(
-            self.data.path / name, problems, fallback, invalid_keys
-        ):
+        rows = check_rows(self.data.get_path(name), problems, fallback, invalid_keys)
+        for number, key, _, _ in rows:
             if key in unknown_keys:
                 example = f"line {number}: {key}"
                 problems.add(name, f"{scope.value} not in {reference}", remedy, example)
         remedy, spec = "Add its line.", get_spec(name)
         if spec.rule:
-            remedy += f" Otherwise {_DROP_FALLBACK if spec.is_required else _ASIDE_FALLBACK}"
+            remedy += f" Otherwise {_DROP_FALLBACK if name in REQUIRED_TABLES else _ASIDE_FALLBACK}"
         for key in () if spec.is_sparse else map(table.ids.get_id, table.missing_indices):
             problems.add(name, f"{scope.value} of {reference} missing", remedy, key)
 
