@@ -18,6 +18,7 @@ from typing import Annotated
 
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.table import stream_rows
 from uttprep.errors import format_count
 from uttprep.jobs.task import Result
 from uttprep.options import Destination, Source
@@ -25,16 +26,13 @@ from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmen
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import measure_durations
 from uttprep.stage.runner import run_stage
-from uttprep.workers.alignment import MODEL_FILENAME, align_recordings
 from uttprep.workers.alignment_stage import (
+    MODEL_FILENAME,
     ModelOptions,
     create_transcript_tasks,
     list_rows,
-    read_alignments,
-    run_alignment_jobs,
     write_alignments,
 )
-from uttprep.workers.readings import find_ids_with_numbers, write_readings
 
 log = logging.getLogger("uttprep")
 
@@ -67,6 +65,9 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
             skipped |= data.segments.keys() - long_ids
         results: Iterable[Result] = ()
         if not retimed or data.segments.keys() - skipped:
+            from uttprep.workers.alignment import align_recordings, run_alignment_jobs
+            from uttprep.workers.readings import write_readings
+
             model_options = options
             if 2 * len(retimed) > len(data.utterance_ids) and data.has_file(MODEL_FILENAME):
                 model_options = options._replace(acoustic_model=data.get_path(MODEL_FILENAME))
@@ -75,7 +76,7 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
             results = run_alignment_jobs(
                 align_recordings, tasks, sample, data, model_options, output
             )
-            write_alignments(results, output, read_alignments(data, retimed))
+            write_alignments(results, data, retimed, output)
             write_readings(data, output, results)
         if retimed:
             log.info(f"kept the alignments of {format_count(len(retimed), 'retimed cue')}")
@@ -108,6 +109,13 @@ def find_retimed_ids(data: DataDir) -> set[str]:
     names = "utt2shift", "utt2mismatch"
     shifts, scores = (data.read_table(name) if data.has_file(name) else {} for name in names)
     return shifts.keys() & scores.keys()
+
+
+def find_ids_with_numbers(data: DataDir) -> set[str]:
+    from uttprep.text.spoken.numerals import has_numerals
+
+    rows = stream_rows(data.get_path("text.original")) if data.has_file("text.original") else ()
+    return {key for key, line in rows if has_numerals(line)}
 
 
 def find_long_transcripts(data: DataDir, output: StageOutput, max_duration: float) -> set[str]:

@@ -27,11 +27,8 @@ from uttprep.workers.alignment_stage import (
     ModelOptions,
     create_transcript_tasks,
     list_rows,
-    read_alignments,
-    run_alignment_jobs,
     write_alignments,
 )
-from uttprep.workers.retiming import join_cues, retime_recordings
 
 log = logging.getLogger("uttprep")
 
@@ -56,6 +53,9 @@ def retime_segments(src: Source, dst: Destination, options: RetimeOptions) -> Da
         if not selected:
             log.info("no recording has cues to retime")
             return
+        from uttprep.workers.alignment import run_alignment_jobs
+        from uttprep.workers.retiming import join_cues, retime_recordings
+
         skipped = {key for key, each in data.segments.items() if each.recording not in selected}
         tasks = list(create_transcript_tasks(data, output, skipped))
         sample = (join_cues(task.arguments) for task in tasks)
@@ -68,7 +68,7 @@ def retime_segments(src: Source, dst: Destination, options: RetimeOptions) -> Da
         output.omit_files(["reco2timing"], "the times are no longer approximate")
         write_times(data, results, output)
         write_cue_numbers(data, results, output)
-        write_alignments(results, output, read_alignments(data, skipped))
+        write_alignments(results, data, skipped, output)
 
     watch = options.list_model_files()
     return run_stage(

@@ -25,11 +25,12 @@ from threadpoolctl import threadpool_limits
 from uttprep.alignment.aligner import find_word_path
 from uttprep.alignment.arrays import Floats, Integers, Mask
 from uttprep.alignment.encoder import DEFAULT_ENCODER, Encoder, locate_weights
-from uttprep.alignment.features import EncoderRecord, FeatureExtractor, FeatureSpec
+from uttprep.alignment.features import EncoderRecord, FeatureSpec
 from uttprep.alignment.mfcc import CEPSTRUM_SIZE, FRAME_SHIFT, SAMPLE_RATE
-from uttprep.alignment.model import Calibration, CorpusModel
+from uttprep.alignment.model import CorpusModel
 from uttprep.alignment.network import train_network
-from uttprep.alignment.spelling import Speller, select_units
+from uttprep.alignment.scores import Calibration, StoredScores
+from uttprep.alignment.spelling import create_speller, select_units
 from uttprep.alignment.training import Example, estimate_bigram
 
 NATIVE_VOICES = {
@@ -165,7 +166,7 @@ def label_by_model(model: CorpusModel, example: Example, is_pause: Mask) -> Inte
     """The known pauses keep the labels from drifting in time."""
     frame_scores = model.score_features(example.features)
     frame_scores.scores[:, 0] += np.where(is_pause, 10, -5)
-    path = find_word_path(model, [frame_scores], example.words, partial=False)
+    path = find_word_path(StoredScores(model, [frame_scores]), example.words)
     columns = path.columns if path else np.full(len(is_pause), -1)
     return np.where(columns < 2 * len(UNITS), columns, -1)
 
@@ -180,12 +181,10 @@ def create_examples(
     ]
     record = EncoderRecord(DEFAULT_ENCODER, encoder.digest, encoder.width)
     spec = FeatureSpec(MFCC_OFFSETS, [record], estimate_projection(np.concatenate(outputs)))
-    extractor, speller = FeatureExtractor(spec, [encoder]), Speller(UNITS)
-    examples = []
+    spell_word, examples = create_speller(UNITS), []
     for samples, words, is_pause in generate_speech(prompts, utterance_count):
-        (compute_features,) = extractor.defer_features([samples])
-        spellings = [speller.spell_word(word) for word in words]
-        examples.append((Example(compute_features(), spellings), is_pause))
+        (compute_features,) = spec.defer_features([encoder], [samples])
+        examples.append((Example(compute_features(), list(map(spell_word, words))), is_pause))
     return spec, examples
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from uttprep.alignment import pronunciation
 from uttprep.alignment.pronunciation import pronounce_tokens, read_pronunciations
-from uttprep.alignment.spelling import Speller, select_units, split_letters
+from uttprep.alignment.spelling import create_speller, select_units, split_letters
 from uttprep.alignment.token_boundaries import Certainty, locate_token_boundaries
 from uttprep.errors import DataError
 
@@ -32,7 +32,7 @@ LATIN_UNITS = ["", *"abcdefghijklmnopqrstuvwxyz"]
     ],
 )
 def test_speller_romanizes_letters_that_are_not_units(word, expected):
-    units = Speller(LATIN_UNITS).spell_word(split_letters(word))
+    units = create_speller(LATIN_UNITS)(split_letters(word))
     assert "".join(LATIN_UNITS[unit] if unit > 0 else " ?"[unit] for unit in units) == expected
 
 

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uttprep.alignment import anchors, search
-from uttprep.alignment.aligner import find_word_frames, get_path_columns
-from uttprep.alignment.arrays import SpooledMatrix, add_block_context
+from uttprep.alignment.aligner import find_word_frames
+from uttprep.alignment.arrays import add_block_context
 from uttprep.alignment.graph import build_graph
-from uttprep.alignment.kernels import find_increasing_subsequence, score_maximal_subarrays
+from uttprep.alignment.kernels import score_maximal_subarrays
+from uttprep.alignment.scores import Calibration, FrameScores, StoredScores
 
 UNIT_COUNT = 12
 
@@ -52,7 +54,7 @@ def test_search_finds_the_score_of_a_plain_viterbi(words, frame_count, topology)
         assert path is None
     else:
         skips = graph.skip_scores[path[np.diff(path, prepend=0) == 2]].sum()
-        actual = scores[np.arange(frame_count), get_path_columns(path, graph)].sum() + skips
+        actual = scores[np.arange(frame_count), graph.columns[path]].sum() + skips
         assert actual == pytest.approx(totals[-2:].max(), abs=1e-3)
 
 
@@ -92,10 +94,23 @@ def test_checkpoints_and_band_give_the_path_of_the_full_search(monkeypatch, fill
     band = anchors.build_band(
         *anchors.find_anchors(columns, graph), len(scores), len(graph.columns)
     )
-    assert (band.upper - band.lower).mean() < 250
-    with SpooledMatrix(np.array_split(scores, 7)) as spooled:
-        actual = search.find_best_path(spooled, graph, band, filler_penalty)
+    assert np.diff(band, axis=0).mean() < 250
+    actual = search.find_best_path(scores, graph, band, filler_penalty)
     assert np.array_equal(find_word_frames(actual, graph), find_word_frames(expected, graph))
+
+
+@pytest.mark.parametrize("resident_bytes", [1, 1 << 20])
+def test_stored_scores_have_the_columns_of_their_words(monkeypatch, resident_bytes):
+    monkeypatch.setattr("uttprep.alignment.scores._MAX_RESIDENT_BYTES", resident_bytes)
+    model = SimpleNamespace(units=range(UNIT_COUNT), topology="hmm", calibration=Calibration(1, 2))
+    matrix = np.random.default_rng(0).random((50, 2 * UNIT_COUNT), np.float32)
+    blocks = (FrameScores(block, block.argmax(axis=1)) for block in np.array_split(matrix, 7))
+    words = [(7, 3), (3,)]
+    view = StoredScores(model, blocks, words).select_frames(10, 45).select_frames(5, 25)
+    expected = matrix[15:35, build_graph(words, UNIT_COUNT, "hmm").columns]
+    assert view[:].shape == (20, 7)
+    assert np.array_equal(view[:][:, view.build_graph(words).columns], expected)
+    assert np.array_equal(view.decoded_columns, matrix[15:35].argmax(axis=1))
 
 
 @given(st.lists(st.integers(0, 9), max_size=20))
@@ -103,7 +118,7 @@ def test_increasing_subsequence_is_longest(values):
     lengths = []
     for index, value in enumerate(values):
         lengths.append(1 + max((lengths[i] for i in range(index) if values[i] < value), default=0))
-    indices = find_increasing_subsequence(np.array(values, np.int64))
+    indices = anchors.find_increasing_subsequence(np.array(values, np.int64))
     assert len(indices) == max(lengths, default=0)
     assert (np.diff(indices) > 0).all() and (np.diff(np.array(values)[indices]) > 0).all()
 

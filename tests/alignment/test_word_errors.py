@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uttprep.alignment.aligner import get_path_columns
 from uttprep.alignment.graph import build_graph
 from uttprep.alignment.mfcc import list_block_ranges
 from uttprep.alignment.mismatch import compute_flag_threshold
@@ -17,7 +16,7 @@ def compute_best_score(scores, words):
     graph = build_graph(words, UNIT_COUNT, "hmm")
     path = find_best_path(scores, graph)
     skips = graph.skip_scores[path[np.diff(path, prepend=0) == 2]].sum()
-    return scores[np.arange(len(scores)), get_path_columns(path, graph)].sum() + skips
+    return scores[np.arange(len(scores)), graph.columns[path]].sum() + skips
 
 
 def compute_gains(scores, words):

@@ -1,10 +1,11 @@
 """Restrict the search of a long recording to a band around n-grams shared by audio and text."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from uttprep.alignment.arrays import Integers
 from uttprep.alignment.graph import SILENCE_UNIT, Graph
-from uttprep.alignment.kernels import find_increasing_subsequence
 from uttprep.alignment.search import Band
 
 NGRAM_SIZE = 6
@@ -51,7 +52,20 @@ def build_band(
         lower[rows] = np.maximum(first, diagonal - _DIAGONAL_RADIUS_STATES - slope)
         upper[rows] = np.minimum(last, diagonal + _DIAGONAL_RADIUS_STATES + slope)
     lower[0] = 0
-    return Band((lower - _MARGIN_STATES).clip(0), (upper + _MARGIN_STATES).clip(0, state_count))
+    return (lower - _MARGIN_STATES).clip(0), (upper + _MARGIN_STATES).clip(0, state_count)
+
+
+def find_increasing_subsequence(values: Integers) -> Integers:
+    """The indices of a longest strictly increasing subsequence."""
+    tails: list[int] = []
+    parents, get_value = np.empty_like(values), values.data.__getitem__
+    for index, value in enumerate(values.data):
+        length = bisect_left(tails, value, key=get_value)
+        parents[index] = tails[length - 1] if length else -1
+        tails[length : length + 1] = [index]
+    for position in range(len(tails) - 1, 0, -1):
+        tails[position - 1] = parents[tails[position]]
+    return np.array(tails, np.int64)
 
 
 def _match_ngrams(decoded: Integers, written: Integers) -> tuple[Integers, Integers]:

@@ -9,8 +9,8 @@ import numpy as np
 from uttprep.alignment.arrays import Floats, add_block_context
 from uttprep.alignment.graph import GARBAGE_UNIT, SILENCE_UNIT, Spelling, Topology
 from uttprep.alignment.mfcc import FRAME_SHIFT, SAMPLE_RATE
-from uttprep.alignment.model import SCORE_FLOOR, Calibration, FrameScores
-from uttprep.alignment.spelling import Speller, Symbols
+from uttprep.alignment.scores import SCORE_FLOOR, Calibration, FrameScores
+from uttprep.alignment.spelling import Symbols, create_speller
 from uttprep.errors import DataError, UsageError
 
 _CONTEXT_SAMPLES = 2 * SAMPLE_RATE
@@ -36,15 +36,12 @@ class CtcModel:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         torch.set_num_threads(1)  # Sums, and so the output bytes, depend on the thread count.
+        options = {"trust_remote_code": False}
         try:
-            self._extractor = transformers.AutoFeatureExtractor.from_pretrained(
-                name, trust_remote_code=False
-            )
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                name, trust_remote_code=False
-            )
+            self._extractor = transformers.AutoFeatureExtractor.from_pretrained(name, **options)
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
             network = transformers.AutoModelForCTC.from_pretrained(
-                name, use_safetensors=True, trust_remote_code=False
+                name, use_safetensors=True, **options
             )
         except (OSError, ValueError, TypeError, ImportError) as error:
             cause = str(error).strip().partition("\n")[0]
@@ -80,7 +77,7 @@ class CtcModel:
 
     def create_speller(self) -> Callable[[Symbols], Spelling]:
         if 2 * sum(len(unit) > 1 for unit in self.units) < len(self.units):
-            return Speller(self.units).spell_word
+            return create_speller(self.units)
 
         @cache
         def spell_subwords(letters: Symbols) -> Spelling:

@@ -6,26 +6,25 @@ or leave it out, whichever gains more over untranscribed speech, so a wrong cue 
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uttprep.alignment.aligner import find_word_path
-from uttprep.alignment.arrays import Floats, Integers, Mask, SpooledMatrix
+from uttprep.alignment.arrays import Floats, Integers, Mask
 from uttprep.alignment.compilation import compile_kernel
-from uttprep.alignment.graph import SILENCE_UNIT, Spelling, build_graph
+from uttprep.alignment.graph import SILENCE_UNIT, Spelling
 from uttprep.alignment.kernels import IMPOSSIBLE
 from uttprep.alignment.mfcc import FRAME_RATE
-from uttprep.alignment.model import AcousticModel, FrameScores
+from uttprep.alignment.scores import StoredScores
 
 _MAX_SHIFT_SPREAD_FRAMES = 60 * FRAME_RATE
 _ANCHOR_COUNT = 3
 _MIN_ANCHOR_UNITS, _MAX_FRAMES_PER_UNIT = 10, 8
 # The cost of placing a cue is quadratic in its length, so a longer one keeps its untimed position.
 _MAX_CUE_WORDS, _MAX_CUE_FRAMES = 200, 120 * FRAME_RATE
-_BLOCK_FRAMES = 60 * FRAME_RATE
 _MIN_UNTRANSCRIBED_FRAMES = FRAME_RATE * 3 // 10
 _MAX_EXTENSION_FRAMES = FRAME_RATE
 _NEARBY_FRAMES = FRAME_RATE // 2
@@ -67,45 +66,14 @@ class TimedWords(NamedTuple):
     words: Sequence[Spelling]
 
 
-class RecordingScores:
-    """The frame scores of a whole recording, on disk, for the units of `cues`."""
-
-    def __init__(
-        self, model: AcousticModel, blocks: Iterable[FrameScores], cues: Sequence[TimedWords]
-    ) -> None:
-        units = {SILENCE_UNIT, *(unit for cue in cues for word in cue.words for unit in word)}
-        self._columns = [2 * unit + state for unit in units if unit >= 0 for state in (0, 1)]
-        self._column_count = 2 * len(model.units)
-        decoded_blocks = []
-
-        def select_columns(block: FrameScores) -> Floats:
-            decoded_blocks.append(block.decoded_columns)
-            return block.scores.take(self._columns, axis=1)
-
-        self.matrix = SpooledMatrix(map(select_columns, blocks))
-        self.decoded_columns = np.concatenate(decoded_blocks)
-
-    def read_frames(self, start: int, stop: int) -> FrameScores:
-        decoded = self.decoded_columns[start:stop]
-        scores = np.zeros((len(decoded), self._column_count), np.float32)
-        scores[:, self._columns] = self.matrix[start:stop]
-        return FrameScores(scores, decoded)
-
-    def read_blocks(self, start: int, stop: int) -> Iterable[FrameScores]:
-        for first in range(start, stop, _BLOCK_FRAMES):
-            yield self.read_frames(first, min(first + _BLOCK_FRAMES, stop))
-
-
 class CueSearch:
     """`cues` are in the order of their starts. `matches` has those that are found, by index."""
 
-    def __init__(
-        self, model: AcousticModel, scores: RecordingScores, cues: Sequence[TimedWords]
-    ) -> None:
-        self._model, self._scores, self._cues = model, scores, cues
-        self._frame_count = len(scores.matrix)
+    def __init__(self, scores: StoredScores, cues: Sequence[TimedWords]) -> None:
+        self._scores, self._cues, self._frame_count = scores, cues, len(scores)
+        self._tolerance, self._contrast = scores.model.calibration
         self._times = np.array([cue[:2] for cue in cues])
-        self._is_speech = scores.decoded_columns // 2 != SILENCE_UNIT
+        self._is_speech = scores.detect_speech()
         self._is_claimed: Mask = np.zeros(self._frame_count, np.bool_)
         short = [index for index, cue in enumerate(cues) if 0 < len(cue.words) <= _MAX_CUE_WORDS]
         untimed = self._search_untimed()
@@ -133,10 +101,7 @@ class CueSearch:
         is_speech = self._is_speech & ~self._is_claimed
         gap_indices = np.cumsum(self._is_claimed)
         speech_counts = np.bincount(gap_indices, is_speech)
-        is_untranscribed: Mask = (
-            is_speech & (speech_counts >= _MIN_UNTRANSCRIBED_FRAMES)[gap_indices]
-        )
-        return is_untranscribed
+        return np.asarray(is_speech & (speech_counts >= _MIN_UNTRANSCRIBED_FRAMES)[gap_indices])
 
     def pad_ranges(self, padding: int) -> dict[int, tuple[int, int]]:
         """Each range with up to `padding` frames, and at most half, of the pause on each side."""
@@ -184,8 +149,7 @@ class CueSearch:
     def _search_untimed(self) -> dict[int, CueMatch]:
         """The cues of which any word is found. The gain is infinite for a reliable match, or 0."""
         words = [word for cue in self._cues for word in cue.words]
-        blocks = self._scores.read_blocks(0, self._frame_count)
-        if not (path := find_word_path(self._model, blocks, words, partial=True)):
+        if not (path := find_word_path(self._scores, words, partial=True)):
             return {}
         matches, offset = {}, 0
         for index, cue in enumerate(self._cues):
@@ -197,7 +161,7 @@ class CueSearch:
                 is_reliable = (
                     is_spoken.all()
                     and unit_count >= max(_MIN_ANCHOR_UNITS, (stop - start) / _MAX_FRAMES_PER_UNIT)
-                    and path.losses[start:stop].mean() < self._model.calibration.tolerance
+                    and path.losses[start:stop].mean() < self._tolerance
                 )
                 matches[index] = CueMatch(start, stop, math.inf if is_reliable else 0)
         return matches
@@ -217,7 +181,7 @@ class CueSearch:
 
     def _place_cues(self, indices: Sequence[int], prior: _Prior) -> dict[int, CueMatch]:
         """The best subset of the cues `indices`, in their order and without overlap."""
-        model, (starts, stops) = self._model, self._times.T
+        starts, stops = self._times.T
         overlaps = np.r_[False, starts[1:] < np.maximum.accumulate(stops)[:-1]]
         overlaps[:-1] |= starts[1:] < stops[:-1]
         # The earliest start, the likeliest start and the latest stop.
@@ -230,12 +194,12 @@ class CueSearch:
             last = max(last, frontier)
             totals[frontier : last + 1], frontier = totals[frontier], last
             seconds = (np.arange(first, last + 1) - expected[index, :, None]) / FRAME_RATE
-            graph = build_graph(self._cues[index].words, len(model.units), model.topology)
-            graph.columns[graph.boundaries] = 2 * len(model.units) + 1
+            graph = self._scores.build_graph(self._cues[index].words)
+            graph.columns[graph.boundaries] = len(self._scores.columns)
             rows = _extend_totals(
                 self._compute_gains(first, last, overlaps[index]),
                 graph.columns,
-                graph.skip_scores / np.float32(model.calibration.contrast),
+                graph.skip_scores / np.float32(self._contrast),
                 prior.held_state_gain,
                 prior.cost_per_second * _compute_huber_loss(-seconds[0])
                 + np.log1p(abs(seconds[1])),
@@ -248,24 +212,22 @@ class CueSearch:
         for index, first, changes, rows in reversed(backpointers):
             start, stop, gain = rows[changes.searchsorted(frontier - first, "right")].tolist()
             if stop:
-                matches[index], frontier = (
-                    CueMatch(first + start, first + stop, gain),
-                    first + start,
-                )
+                matches[index] = CueMatch(first + start, first + stop, gain)
+                frontier = first + start
         return matches
 
     def _compute_gains(self, start: int, stop: int, may_overlap: bool) -> Floats:
-        """Scores over the background, then a column for the garbage unit and one for a pause."""
-        tolerance, contrast = self._model.calibration[:2]
-        scores = self._scores.read_frames(start, stop).scores / np.float32(contrast)
+        """Scores over the background, with a pause inside a cue in the column of the filler."""
+        scores = self._scores[start:stop] / np.float32(self._contrast)
         silence = scores[:, 2 * SILENCE_UNIT]
-        background = silence.clip(-tolerance / contrast - _BACKGROUND_EXCESS)
+        background = silence.clip(-self._tolerance / self._contrast - _BACKGROUND_EXCESS)
         is_free = ~self._is_claimed[start:stop] | may_overlap
         background[~is_free] = 0
         garbage = np.where(is_free & (silence < background), _GARBAGE_GAIN, 2 * _INNER_PAUSE_GAIN)
         pause = (silence - background + _INNER_PAUSE_GAIN).clip(_INNER_SPEECH_GAIN)
-        gains = (scores - background[:, None]).clip(_MIN_FRAME_GAIN)
-        return np.column_stack([gains, garbage, pause]).astype(np.float32)
+        gains: Floats = (scores - background[:, None]).clip(_MIN_FRAME_GAIN)
+        gains[:, -2], gains[:, -1] = garbage, pause
+        return gains
 
 
 def _compute_huber_loss(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -33,17 +33,6 @@ class Graph(NamedTuple):
     unit_states: Integers
     """The first state of each of `units`."""
 
-    def select_words(self, words: slice) -> Graph:
-        first, last = self.boundaries[[words.start, words.stop]]
-        units = slice(*self.unit_states.searchsorted([first, last]))
-        return Graph(
-            self.columns[first : last + 1],
-            self.skip_scores[first : last + 1],
-            self.boundaries[words.start : words.stop + 1] - first,
-            self.units[units],
-            self.unit_states[units] - first,
-        )
-
 
 def build_graph(words: Sequence[Spelling], unit_count: int, topology: Topology) -> Graph:
     """`words` holds at least one unit per word. Column `2 * unit_count` scores GARBAGE_UNIT."""

@@ -100,10 +100,7 @@ def trace_viterbi(
         elif backpointers[origin + state] & 3 != _FROM_FILLER:
             state -= backpointers[origin + state] & 3
         else:
-            boundary = 0
-            while boundaries[boundary] != state:
-                boundary += 1
-            state = ~boundary
+            state = ~int(np.searchsorted(boundaries, state))
     return state
 
 
@@ -153,34 +150,11 @@ def decode_unit_loop(scores: Floats, transitions: Floats) -> Integers:
             backpointers[frame, second] = first if totals[first] > totals[second] else second
             totals[second] = max(totals[first], totals[second]) + scores[frame, second]
             totals[first] = entries[unit] + scores[frame, first]
-    path, column = np.empty(len(scores), np.int64), 0
-    for candidate_column in range(2 * unit_count):
-        if totals[candidate_column] > totals[column]:
-            column = candidate_column
+    path, column = np.empty(len(scores), np.int64), totals.argmax()
     for frame in range(len(scores) - 1, -1, -1):
         path[frame] = column
         column = backpointers[frame, column]
     return path
-
-
-@compile_kernel
-def find_increasing_subsequence(values: Integers) -> Integers:
-    """The indices of a longest strictly increasing subsequence."""
-    tails, parents = np.empty(len(values), np.int64), np.empty(len(values), np.int64)
-    length = 0
-    for index in range(len(values)):
-        low, high = 0, length
-        while low < high:
-            middle = (low + high) // 2
-            if values[tails[middle]] < values[index]:
-                low = middle + 1
-            else:
-                high = middle
-        tails[low], parents[index] = index, tails[low - 1] if low else -1
-        length = max(length, low + 1)
-    for position in range(length - 1, 0, -1):
-        tails[position - 1] = parents[tails[position]]
-    return tails[:length]
 
 
 @compile_kernel

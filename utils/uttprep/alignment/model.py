@@ -1,62 +1,33 @@
-"""The seed or corpus-trained acoustic model, and the interface that it shares with a CTC model."""
+"""The seed or corpus-trained acoustic model, and its file."""
 
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Self
 
 import numpy as np
 
-from uttprep.alignment.arrays import Floats, Integers
-from uttprep.alignment.encoder import Encoder
-from uttprep.alignment.features import (
-    EncoderRecord,
-    FeatureExtractor,
-    Features,
-    FeatureSpec,
-    load_encoders,
-)
+from uttprep.alignment.arrays import Floats
+from uttprep.alignment.encoder import Encoder, locate_weights
+from uttprep.alignment.features import EncoderRecord, Features, FeatureSpec
 from uttprep.alignment.graph import SILENCE_UNIT, Spelling, Topology
 from uttprep.alignment.kernels import decode_unit_loop
 from uttprep.alignment.network import Layers, compute_activations
-from uttprep.alignment.spelling import Speller, Symbols
+from uttprep.alignment.scores import SCORE_FLOOR, Calibration, FrameScores
+from uttprep.alignment.spelling import Symbols, create_speller
 from uttprep.errors import DataError
 
 FORMAT_VERSION = 2
-SCORE_FLOOR = -14.0
 SEED_PATH = Path(__file__).with_name("seed_model.npz")
 
-_VERSION_1_MFCC_OFFSETS = -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6
-_VERSION_1_CONTRAST_PER_TOLERANCE = 1.5
-
-
-class Calibration(NamedTuple):
-    """Losses per frame against unconstrained decoding, which depend on the model's accuracy."""
-
-    tolerance: float
-    """The loss above which text does not match."""
-    contrast: float
-    """The loss of wrong text minus that of matching text."""
-
-
-class FrameScores(NamedTuple):
-    scores: Floats
-    """Log-likelihood ratios to unconstrained decoding; two columns per unit."""
-    decoded_columns: Integers
-
-
-class AcousticModel(Protocol):
-    units: Sequence[str]
-    topology: Topology
-    calibration: Calibration
-    uses_phones: bool
-
-    def create_speller(self) -> Callable[[Symbols], Spelling]:
-        """A function from the letters or phones of a word to indices into `units`."""
-
-    def score_samples(self, sample_blocks: Iterable[Floats]) -> Iterator[FrameScores]:
-        """Score every 20 ms frame of 16 kHz audio."""
+# Version 1 has one network, no encoder, and only the tolerance of a Calibration.
+_VERSION_1_ARRAYS = {
+    "mfcc_offsets": np.array([-6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6]),
+    "encoders": np.zeros(0),
+    "projection": np.zeros((0, 0)),
+}
+_VERSION_1_CALIBRATION_FACTORS = np.array([1, 1.5])
 
 
 @dataclass
@@ -74,18 +45,26 @@ class CorpusModel:
     encoders: Sequence[Encoder] = ()
     """Those of `spec`. Only `score_samples` needs them; see `attach_encoders`."""
 
-    def attach_encoders(self, provided: Sequence[Encoder] = ()) -> Self:
-        """A copy with its encoders. Any that is not in `provided` is loaded by its name."""
-        return replace(self, encoders=load_encoders(self.spec, provided))
+    def attach_encoders(self, provided: Iterable[Encoder] = ()) -> Self:
+        """A copy with its encoders: from `provided` where a digest matches, or else by name."""
+        by_digest, encoders = {encoder.digest: encoder for encoder in provided}, []
+        for name, digest, _ in self.spec.encoders:
+            encoder = by_digest.get(digest) or Encoder(locate_weights(name))
+            if encoder.digest != digest:
+                raise DataError(
+                    f"{encoder.path} is not the encoder {name} that the acoustic model was trained "
+                    f"with: its tensors have SHA-256 {encoder.digest}, expected {digest}. Delete "
+                    "it to download it again, or give the right one as --encoder"
+                )
+            encoders.append(encoder)
+        return replace(self, encoders=encoders)
 
     def create_speller(self) -> Callable[[Symbols], Spelling]:
-        return Speller(self.units).spell_word
-
-    def defer_features(self, sample_blocks: Iterable[Floats]) -> Iterator[Callable[[], Features]]:
-        return FeatureExtractor(self.spec, self.encoders).defer_features(sample_blocks)
+        return create_speller(self.units)
 
     def score_samples(self, sample_blocks: Iterable[Floats]) -> Iterator[FrameScores]:
-        return (self.score_features(compute()) for compute in self.defer_features(sample_blocks))
+        deferred = self.spec.defer_features(self.encoders, sample_blocks)
+        return (self.score_features(compute_features()) for compute_features in deferred)
 
     def score_features(self, features: Features) -> FrameScores:
         scores = np.empty((len(features), 2 * len(self.units)), np.float32)
@@ -122,7 +101,11 @@ class CorpusModel:
                         f"{path} has format version {version}, and this release reads up to "
                         f"{FORMAT_VERSION}. Upgrade uttprep, or omit --acoustic-model to retrain"
                     )
-                arrays = _upgrade_version_1(stored) if version == 1 else dict(stored)
+                arrays = dict(stored)
+            if version == 1:
+                arrays |= _VERSION_1_ARRAYS
+                arrays |= {name: each[None] for name, each in arrays.items() if "arr_" in name}
+                arrays["calibration"] = arrays["calibration"][0] * _VERSION_1_CALIBRATION_FACTORS
             layer_count = sum(name.startswith("arr_") for name in arrays)
             layers = [arrays[f"arr_{index}"].astype(np.float32) for index in range(layer_count)]
             spec = FeatureSpec(
@@ -157,14 +140,3 @@ class CorpusModel:
         total = outputs.sum() + projection.sum() + self.transitions.sum() + sum(self.calibration)
         if not (np.isfinite(total) and min(self.calibration) > 0 and 1 < count < 2**14):
             raise ValueError("it contains values that are out of range")
-
-
-def _upgrade_version_1(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Version 1 has one network, and no encoder."""
-    tolerance = stored["calibration"][0]
-    return {name: array[None] if "arr_" in name else array for name, array in stored.items()} | {
-        "mfcc_offsets": _VERSION_1_MFCC_OFFSETS,
-        "encoders": [],
-        "projection": np.zeros((0, 0)),
-        "calibration": [tolerance, _VERSION_1_CONTRAST_PER_TOLERANCE * tolerance],
-    }

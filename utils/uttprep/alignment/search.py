@@ -2,27 +2,23 @@
 
 import math
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from uttprep.alignment.arrays import Integers, Matrix
+from uttprep.alignment.arrays import Integers
 from uttprep.alignment.graph import Graph
 from uttprep.alignment.kernels import IMPOSSIBLE, advance_viterbi, trace_viterbi
+from uttprep.alignment.scores import StoredScores
 
 MAX_BLOCK_CELLS = 48 << 20
 MAX_BLOCK_FRAMES = 1 << 16
 
-
-class Band(NamedTuple):
-    """Frame t may be in the states `lower[t]` up to `upper[t]`. Neither bound decreases."""
-
-    lower: Integers
-    upper: Integers
+type Band = tuple[Integers, Integers]
+"""The first state of each frame, and the state after its last. Neither bound decreases."""
 
 
 def find_best_path(
-    scores: Matrix, graph: Graph, band: Band | None = None, filler_penalty: float = math.inf
+    scores: StoredScores, graph: Graph, band: Band | None = None, filler_penalty: float = math.inf
 ) -> Integers | None:
     """The state of each frame, or None if the transcript needs more frames than there are.
 

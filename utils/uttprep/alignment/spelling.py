@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from string import ascii_lowercase
 
@@ -59,25 +59,21 @@ def _is_alphabetic(letter: str) -> bool:
     return unicodedata.category(letter)[0] in "LM" and bool(romanized) and not is_syllable
 
 
-class Speller:
-    """Maps the symbols of a word to indices into `units`."""
+def create_speller(units: Sequence[str]) -> Callable[[Symbols], Spelling]:
+    """Map symbols to indices into `units`. A word without any, such as a tag, is GARBAGE_UNIT."""
+    indices = {unit: index for index, unit in enumerate(units) if unit}
 
-    def __init__(self, units: Sequence[str]) -> None:
-        self._indices = {unit: index for index, unit in enumerate(units) if unit}
-        self._spellings: dict[str, Spelling] = dict.fromkeys(_PAUSE_MARKS, (SILENCE_UNIT,))
+    @cache
+    def spell_symbol(symbol: str) -> Spelling:
+        if symbol in set(_PAUSE_MARKS):
+            return (SILENCE_UNIT,)
+        names: Symbols = [symbol] if symbol in indices else romanize_symbol(symbol)
+        unknown = (GARBAGE_UNIT,) if symbol.isnumeric() else ()
+        return tuple(indices.get(name, GARBAGE_UNIT) for name in names) or unknown
 
-    def spell_word(self, symbols: Symbols) -> Spelling:
-        """A word without any known unit, such as a tag, is one GARBAGE_UNIT."""
-        symbols = (
-            symbols.strip(_PAUSE_MARKS + "\"'»”’」』") if isinstance(symbols, str) else symbols
-        )
-        units = [unit for symbol in symbols for unit in self._spell_symbol(symbol)]
-        return tuple(units) or (GARBAGE_UNIT,)
+    def spell_word(symbols: Symbols) -> Spelling:
+        if isinstance(symbols, str):
+            symbols = symbols.strip(_PAUSE_MARKS + "\"'»”’」』")
+        return tuple(unit for each in symbols for unit in spell_symbol(each)) or (GARBAGE_UNIT,)
 
-    def _spell_symbol(self, symbol: str) -> Spelling:
-        if symbol not in self._spellings:
-            units: Symbols = [symbol] if symbol in self._indices else romanize_symbol(symbol)
-            unknown = (GARBAGE_UNIT,) if symbol.isnumeric() else ()
-            known = tuple(self._indices.get(unit, GARBAGE_UNIT) for unit in units)
-            self._spellings[symbol] = known or unknown
-        return self._spellings[symbol]
+    return spell_word

@@ -15,8 +15,9 @@ from uttprep.alignment.encoder import Encoder
 from uttprep.alignment.features import EncoderRecord, Features
 from uttprep.alignment.graph import SILENCE_UNIT, Spelling
 from uttprep.alignment.mfcc import FRAME_RATE
-from uttprep.alignment.model import SEED_PATH, Calibration, CorpusModel
+from uttprep.alignment.model import SEED_PATH, CorpusModel
 from uttprep.alignment.network import BATCH_SIZE, Layers, train_network
+from uttprep.alignment.scores import Calibration, StoredScores
 from uttprep.alignment.spelling import romanize_symbol
 from uttprep.errors import DataError
 
@@ -48,6 +49,8 @@ _BLOCK_FRAMES = 60 * FRAME_RATE
 class Example(NamedTuple):
     features: Features
     words: list[Spelling]
+    is_long: bool = False
+    """Whether its text and its audio may each have parts that the other lacks."""
 
 
 class Fit(NamedTuple):
@@ -78,27 +81,20 @@ def load_seed_model(encoders: Mapping[str, Encoder]) -> CorpusModel:
     first, *others = seed.networks[0]
     first = np.insert(first, [-1] * (spec.count_inputs() + 1 - len(first)), 0, axis=0)
     seed = replace(seed, spec=spec, networks=[[first, *others]])
-    return seed.attach_encoders(list(encoders.values()))
+    return seed.attach_encoders(encoders.values())
 
 
 def adapt_model(
-    seed: CorpusModel,
-    units: Sequence[str],
-    utterances: Sequence[Example],
-    recordings: Sequence[Example],
-    executor: Executor,
-    checks_fit: bool = True,
+    seed: CorpusModel, units: list[str], sample: list[Example], executor: Executor, checks_fit: bool
 ) -> CorpusModel:
-    """`recordings` are long, and their text and audio may each have parts that the other lacks.
-
-    With `checks_fit`, raises DataError if most text of a large enough sample does not match.
-    """
-    transitions = estimate_bigram([each.words for each in (*utterances, *recordings)], len(units))
+    """With `checks_fit`, raises DataError if most text of a large enough sample does not match."""
+    utterances = [each for each in sample if not each.is_long]
+    recordings = [each for each in sample if each.is_long]
+    transitions = estimate_bigram([each.words for each in sample], len(units))
     model = replace(
         seed, units=units, networks=[_map_outputs(seed, units)], transitions=transitions
     )
-    examples, fit = list(utterances), Fit(1, 1)
-    is_covered = False
+    examples, fit, is_covered = utterances, Fit(1, 1), False
     for round_index in range(_MAX_ROUNDS):
         if not is_covered:
             # An adapted model finds text that the previous one missed.
@@ -115,15 +111,13 @@ def adapt_model(
         log.debug(f"held-out loss ratio: {previous.ratio:.3f} to {candidate_fit.ratio:.3f}")
         if candidate_fit.ratio >= fit.ratio:
             break
-        model, fit = (
-            replace(candidate, calibration=candidate_fit.compute_calibration()),
-            candidate_fit,
-        )
+        model, fit = candidate, candidate_fit
+        model.calibration = fit.compute_calibration()
         is_improving = _CONVERGED_LOSS_RATIO < fit.ratio < _MIN_IMPROVEMENT * previous.ratio
         if round_index + 1 >= _MIN_ROUNDS and not is_improving:
             break
     if checks_fit:
-        _check_fit(fit, examples, [*utterances, *recordings])
+        _check_fit(fit, examples, sample)
     return model
 
 
@@ -159,10 +153,10 @@ def estimate_bigram(transcripts: Iterable[Sequence[Spelling]], unit_count: int) 
 
 def measure_fit(model: CorpusModel, examples: Sequence[Example], executor: Executor) -> Fit:
     def compute_losses(example: Example) -> list[float]:
-        blocks = [model.score_features(example.features)]
+        scores = StoredScores(model, [model.score_features(example.features)])
         reversed_words = [word[::-1] for word in reversed(example.words)]
-        paths = [find_word_path(model, blocks, w, False) for w in (example.words, reversed_words)]
-        return [_compute_mean_loss(path, blocks[0].decoded_columns) for path in paths]
+        paths = [find_word_path(scores, words) for words in (example.words, reversed_words)]
+        return [_compute_mean_loss(path, scores) for path in paths]
 
     sample = examples[:: _count_frames(examples) // _EVALUATION_FRAMES + 1]
     loss, reversed_loss = np.median(list(executor.map(compute_losses, sample)), axis=0).tolist()
@@ -176,10 +170,10 @@ def _train_round(
     """Label each frame with the network that never saw it, then train every network further."""
 
     def label_frames(example: Example) -> Integers:
-        scores = model.score_features(example.features)
-        path = find_word_path(model, [scores], example.words, False)
+        scores = StoredScores(model, [model.score_features(example.features)])
+        path = find_word_path(scores, example.words)
         max_loss = max(fit.loss, MAX_LOSS_RATIO * fit.reversed_loss)
-        if not path or _compute_mean_loss(path, scores.decoded_columns) > max_loss:
+        if not path or _compute_mean_loss(path, scores) > max_loss:
             return np.full(len(example.features), -1)
         return np.where(path.columns < 2 * len(model.units), path.columns, -1)
 
@@ -214,24 +208,25 @@ def _map_outputs(seed: CorpusModel, units: Sequence[str]) -> Layers:
 
 
 def _cut_recording(model: CorpusModel, recording: Example) -> list[Example]:
-    features, words = recording
+    features, words, _ = recording
     blocks = np.split(features, range(_BLOCK_FRAMES, len(features), _BLOCK_FRAMES))
-    path = find_word_path(model, map(model.score_features, blocks), words, partial=True)
+    path = find_word_path(
+        StoredScores(model, map(model.score_features, blocks)), words, partial=True
+    )
     phrases = split_into_phrases(path) if path else ()
     return [Example(features[frames], words[indices]) for indices, frames in phrases]
 
 
 def _is_trainable(example: Example) -> bool:
     units = [unit for word in example.words for unit in word]
-    return max(units, default=0) > SILENCE_UNIT and len(units) + len(example.words) < len(
-        example.features
-    )
+    fits_frames = len(units) + len(example.words) < len(example.features)
+    return fits_frames and max(units, default=0) > SILENCE_UNIT
 
 
-def _compute_mean_loss(path: WordPath | None, decoded_columns: Integers) -> float:
+def _compute_mean_loss(path: WordPath | None, scores: StoredScores) -> float:
     if path is None:
         return np.inf
-    is_speech = (path.columns // 2 != SILENCE_UNIT) | (decoded_columns // 2 != SILENCE_UNIT)
+    is_speech = (path.columns // 2 != SILENCE_UNIT) | scores.detect_speech()
     return float(path.losses[is_speech].mean())
 
 

@@ -49,19 +49,19 @@ def compute_edit_gains(scores: Floats, graph: Graph, decoding_scores: Floats) ->
     return EditGains(*(each.max(axis=0, initial=-1e3) for each in totals))
 
 
-def score_word_errors(gains: EditGains, graph: Graph, frame_counts: Integers) -> Floats:
-    """The evidence that each word is wrong or that one is missing beside it.
-
-    `gains` and the result are in units of `Calibration.contrast`.
-    """
+def score_word_errors(
+    gains: EditGains, contrast: float, graph: Graph, frame_counts: Integers
+) -> Floats:
+    """The evidence, in units of `contrast`, that each word is wrong or one is missing beside it."""
+    removal, replacement, insertion = (each / contrast for each in gains)
     first_units = graph.unit_states.searchsorted(graph.boundaries)
     unit_counts = np.diff(first_units)
     expected_frames = unit_counts * frame_counts.sum() / unit_counts.sum()
     compression = np.log(expected_frames / frame_counts.clip(1)) * np.sqrt(unit_counts)
-    terms = np.array([gains.replacement, gains.removal, compression, unit_counts])
+    terms = np.array([replacement, removal, compression, unit_counts])
     wrong = _WRONG_WORD_WEIGHTS @ terms + _WRONG_WORD_BIAS
     wrong[np.minimum.reduceat(graph.units, first_units[:-1]) == GARBAGE_UNIT] = -np.inf
-    evidence = np.maximum(wrong, np.maximum(gains.insertion[:-1], gains.insertion[1:]))
+    evidence = np.maximum(wrong, np.maximum(insertion[:-1], insertion[1:]))
     # Changing a word next to an error explains a part of it too, so only the peaks are kept.
     padded = np.pad(evidence, 1, constant_values=-np.inf)
     peaks: Floats = np.where(evidence >= np.maximum(padded[:-2], padded[2:]), evidence, 0)

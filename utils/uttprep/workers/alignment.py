@@ -1,226 +1,184 @@
-"""The two passes of align_text over recordings: training on a sample, and the alignment jobs."""
+"""The jobs of align_text, and what those of retime_segments share with them."""
 
-import heapq
-import logging
-import os
+import math
 import shutil
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from uttprep.alignment import pronunciation
+from uttprep.alignment.ctc import CtcModel
+from uttprep.alignment.encoder import Encoder, locate_weights
+from uttprep.alignment.mfcc import list_block_ranges, read_sample_blocks
+from uttprep.alignment.model import CorpusModel
+from uttprep.alignment.scores import AcousticModel, FrameScores, StoredScores
 from uttprep.alignment.token_boundaries import split_tokens
-from uttprep.annotations.ctm import CtmWord, format_ctm_line
+from uttprep.alignment.training import load_seed_model
+from uttprep.alignment.transcripts import Transcript, align_transcript, apply_speech_intervals
+from uttprep.audio.samples import Audio
+from uttprep.datadir.directory import DataDir
+from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError
-from uttprep.filesystem.filenames import escape_stem
-from uttprep.jobs.task import Job, Result
-from uttprep.stage.fingerprint import hash_file
+from uttprep.jobs.task import Job, Result, Task, Worker
+from uttprep.stage.fingerprint import hash_file, hash_strings, stat_file
 from uttprep.stage.output import StageOutput
-from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
-from uttprep.vad.scp import format_intervals, load_intervals
-from uttprep.workers.readings import ReadingChooser
-from uttprep.workers.transcript_rows import TranscriptRows
+from uttprep.stage.recordings import process_segments
+from uttprep.vad.scp import load_intervals
+from uttprep.workers.alignment_stage import (
+    MODEL_FILENAME,
+    ModelOptions,
+    TranscribedRecording,
+    TranscribedSegment,
+    TranscriptRows,
+)
+from uttprep.workers.alignment_training import (
+    FEATURES_DIRECTORY,
+    get_cache_path,
+    train_acoustic_model,
+)
+from uttprep.workers.readings import ReadingChooser, read_tokenizer_settings
 
-if TYPE_CHECKING:
-    from uttprep.alignment.model import AcousticModel, CorpusModel
-    from uttprep.alignment.pronunciation import PronouncedWord
-    from uttprep.alignment.transcripts import AlignedTranscript
-    from uttprep.audio.samples import Audio
-
-log = logging.getLogger(__name__)
-
-MODEL_FILENAME = "acoustic_model.npz"
-FEATURES_DIRECTORY = ".features"
-MAX_TRAINING_SECONDS = 3900
-_MIN_SECONDS_PER_RECORDING = 300
-_MAX_TRAINING_RECORDINGS = 20_000
-_MAX_TRAINING_THREADS = 16
+# The seconds of audio that repay the start-up of another job.
+_MIN_JOB_SECONDS = 400
 
 
 class AlignerSettings(NamedTuple):
-    model_digest: str
-    """Identifies the model's content, so that a cached result is that of the same model."""
-    ctc_model: str | None
     device: str
     vocab: Path | None
     delimiter: str
     is_japanese: bool
-    checks_fit: bool = True
-    encoder_paths: tuple[str, ...] = ()
-    tokenizer: dict[str, Any] | None = None
+    tokenizer: dict[str, Any] | None
     """The options from which candidate readings are derived."""
+    model_digest: str = ""
+    """Identifies the model's content, so that a cached result is that of the same model."""
+    ctc_model: str | None = None
+    encoder_paths: tuple[Path, ...] = ()
 
 
-class TranscriptReader:
-    """Turns the rows of `text` into pronounced words."""
-
-    def __init__(self, settings: AlignerSettings, model: AcousticModel | None) -> None:
-        from uttprep.alignment.pronunciation import is_han, read_pronunciations
-
-        uses_vocab = settings.vocab and (model is None or model.uses_phones)
-        self._pronunciations = (
-            read_pronunciations(settings.vocab) if settings.vocab and uses_vocab else {}
-        )
-        if model and model.uses_phones and not self._pronunciations:
-            raise DataError(
-                "--acoustic-model was trained on phones. Pass its lexicon.txt as --vocab"
-            )
-        self._has_han_units = bool(model and any(map(is_han, model.units)))
-        self._settings = settings
-
-    def read_words(self, transcript: TranscriptRows) -> list[PronouncedWord]:
-        from uttprep.alignment.pronunciation import is_japanese, pronounce_tokens
-
-        text, faked = transcript.text, transcript.faked
-        delimiter = self._settings.delimiter
-        reads_kanji = (self._settings.is_japanese or is_japanese(text)) and not self._has_han_units
-        faked = faked and " ".join(split_tokens(faked, delimiter))
-        return pronounce_tokens(
-            split_tokens(text, delimiter), faked, self._pronunciations, reads_kanji
-        )
-
-
-def _train_acoustic_model(
-    seed: CorpusModel,
-    recordings: Iterable[Recording[TranscriptRows]],
-    settings: AlignerSettings,
+def run_alignment_jobs(
+    worker: Worker[AlignerSettings, TranscribedRecording],
+    tasks: Iterable[Task[TranscribedRecording]],
+    training_sample: Iterable[TranscribedRecording],
+    data: DataDir,
+    options: ModelOptions,
     output: StageOutput,
-    job_count: int | None,
-) -> None:
-    """Write MODEL_FILENAME: `seed`, adapted to recordings in the order of a hash of their ids."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from threadpoolctl import threadpool_limits
-
-    from uttprep.alignment.transcripts import TrainingSample
-
-    thread_count = min(job_count or _MAX_TRAINING_THREADS, os.process_cpu_count() or 1)
-    executor = ThreadPoolExecutor(thread_count)
-    reader, sample = TranscriptReader(settings, None), TrainingSample(seed, executor, thread_count)
-    selected = heapq.nsmallest(
-        _MAX_TRAINING_RECORDINGS,
-        (each for each in recordings if any(segment.payload.text for segment in each.segments)),
-        lambda recording: zlib.crc32(recording.recording_id.encode()),
-    )
-    limit = 0.0
-    (output.staging_directory / FEATURES_DIRECTORY).mkdir()
-
-    def add_utterance(
-        audio: Audio, segment: UtteranceSegment[TranscriptRows], start: int, stop: int
-    ) -> None:
-        if sample.seconds < limit and (words := reader.read_words(segment.payload)):
-            sample.add_utterance(
-                audio,
-                start,
-                stop,
-                words,
-                limit - sample.seconds,
-                get_cache_path(output.staging_directory, segment),
-            )
-
-    # One BLAS thread gives the same sums on any core count.
-    with threadpool_limits(1), executor:
-        for index, recording in enumerate(selected):
-            if (remaining := MAX_TRAINING_SECONDS - sample.seconds) <= 0:
-                break
-            limit = sample.seconds + max(
-                remaining / (len(selected) - index), _MIN_SECONDS_PER_RECORDING
-            )
-            for key, cause in process_segments(recording, add_utterance)[1].items():
-                output.fail_utterance(key, cause)
-        output.raise_if_failed()
-        log.info(f"training an acoustic model on {sample.seconds / 60:.1f} minutes of audio")
-        sample.train_model(settings.checks_fit).write_file(
-            output.staging_directory / MODEL_FILENAME
-        )
-
-
-def prepare_acoustic_model(
-    model_path: Path | None,
-    encoder_names: Sequence[str],
-    recordings: Iterable[Recording[TranscriptRows]],
-    settings: AlignerSettings,
-    output: StageOutput,
-    job_count: int | None,
-) -> AlignerSettings:
-    """Copy or train MODEL_FILENAME, download its encoders, and return the settings of the jobs."""
-    from uttprep.alignment.encoder import Encoder, locate_weights
-    from uttprep.alignment.model import CorpusModel
-    from uttprep.alignment.training import load_seed_model
-
-    staged_path = output.staging_directory / MODEL_FILENAME
-    encoders = {name: Encoder(locate_weights(name)) for name in encoder_names}
-    if model_path:
-        model = CorpusModel.read_file(model_path).attach_encoders(list(encoders.values()))
-        shutil.copyfile(model_path, staged_path)
+    checks_fit: bool = True,
+) -> Iterable[Result]:
+    """Copy or train the model, then run `tasks`. With `checks_fit`, training refuses wrong text."""
+    text = "".join(line[:200] for _, line in islice(stream_rows(data.path / "text"), 1000))
+    vocab = Path(options.vocab) if options.vocab else None
+    is_japanese, tokenizer = pronunciation.is_japanese(text), read_tokenizer_settings(data)
+    settings = AlignerSettings(options.device, vocab, options.delimiter, is_japanese, tokenizer)
+    if isinstance(options.acoustic_model, str):
+        digest = hash_strings(map(stat_file, options.list_model_files()))
+        settings = settings._replace(model_digest=digest, ctc_model=options.acoustic_model)
     else:
-        model = load_seed_model(encoders)
-        _train_acoustic_model(model, recordings, settings, output, job_count)
-    paths = tuple(str(encoder.path) for encoder in model.encoders)
-    return settings._replace(model_digest=hash_file(staged_path), encoder_paths=paths)
+        model_path = output.staging_directory / MODEL_FILENAME
+        encoders = {name: Encoder(locate_weights(name)) for name in options.encoder}
+        if options.acoustic_model:
+            model = CorpusModel.read_file(options.acoustic_model).attach_encoders(encoders.values())
+            shutil.copyfile(options.acoustic_model, model_path)
+        else:
+            seed, read_words = load_seed_model(encoders), _create_word_reader(settings)
+            model = train_acoustic_model(seed, training_sample, read_words, output, checks_fit)
+            model.write_file(model_path)
+        paths = tuple(encoder.path for encoder in model.encoders)
+        settings = settings._replace(model_digest=hash_file(model_path), encoder_paths=paths)
+    weight = _MIN_JOB_SECONDS if options.device == "cpu" else math.inf
+    results = output.run_jobs(worker, settings, tasks, min_job_weight=weight)
+    shutil.rmtree(output.staging_directory / FEATURES_DIRECTORY, ignore_errors=True)
+    output.omit_files([MODEL_FILENAME], "it is not the model that was used")
+    return results
 
 
-def load_job_model(job: Job[AlignerSettings]) -> AcousticModel:
-    from uttprep.alignment.ctc import CtcModel
-    from uttprep.alignment.encoder import Encoder
-    from uttprep.alignment.model import CorpusModel
+def _create_word_reader(
+    settings: AlignerSettings, model: AcousticModel | None = None
+) -> Callable[[TranscriptRows], list[pronunciation.PronouncedWord]]:
+    """`model` is None before training."""
+    vocab = settings.vocab if model is None or model.uses_phones else None
+    pronunciations = pronunciation.read_pronunciations(vocab) if vocab else {}
+    if model and model.uses_phones and not pronunciations:
+        raise DataError("--acoustic-model was trained on phones. Pass its lexicon.txt as --vocab")
+    has_han_units = model and any(map(pronunciation.is_han, model.units))
 
-    if job.settings.ctc_model:
-        return CtcModel(job.settings.ctc_model, job.settings.device)
-    encoders = [Encoder(Path(path)) for path in job.settings.encoder_paths]
-    return CorpusModel.read_file(job.staging_directory / MODEL_FILENAME).attach_encoders(encoders)
+    def read_words(rows: TranscriptRows) -> list[pronunciation.PronouncedWord]:
+        is_japanese = settings.is_japanese or pronunciation.is_japanese(rows.text)
+        tokens = split_tokens(rows.text, settings.delimiter)
+        faked = " ".join(split_tokens(rows.faked or "", settings.delimiter))
+        reads_kanji = is_japanese and not has_han_units
+        return pronunciation.pronounce_tokens(tokens, faked, pronunciations, reads_kanji)
+
+    return read_words
+
+
+class JobModel:
+    """The acoustic model of a job, and the conversion of text and audio to its units."""
+
+    def __init__(self, job: Job[AlignerSettings]) -> None:
+        self._settings, self._directory = job.settings, job.staging_directory
+        self.model: AcousticModel
+        if job.settings.ctc_model:
+            self.model = CtcModel(job.settings.ctc_model, job.settings.device)
+        else:
+            model = CorpusModel.read_file(job.staging_directory / MODEL_FILENAME)
+            self.model = model.attach_encoders(map(Encoder, job.settings.encoder_paths))
+        self._read_words = _create_word_reader(job.settings, self.model)
+        self._spell_word = self.model.create_speller()
+
+    def read_transcript(self, rows: TranscriptRows) -> Transcript:
+        tokens, words = split_tokens(rows.text, self._settings.delimiter), self._read_words(rows)
+        return Transcript(tokens, words, [self._spell_word(word.symbols) for word in words])
+
+    def score_audio(self, audio: Audio, key: str, start: int, stop: int) -> Iterator[FrameScores]:
+        """Each block of the utterance `key`. Those that training saved are not encoded again."""
+        model, sample_blocks = self.model, read_sample_blocks(audio, start, stop)
+        cache_path = get_cache_path(self._directory, key)
+        if not (isinstance(model, CorpusModel) and cache_path.exists()):
+            yield from model.score_samples(sample_blocks)
+            return
+        with np.load(cache_path) as cached:
+            yield from map(model.score_features, cached.values())
+            if len(cached) < len(list_block_ranges(start, stop, audio.rate)):
+                deferred = model.spec.defer_features(model.encoders, sample_blocks)
+                for compute_features in islice(deferred, len(cached), None):
+                    yield model.score_features(compute_features())
 
 
 def align_recordings(
-    job: Job[AlignerSettings], recordings: Iterable[Recording[TranscriptRows]]
+    job: Job[AlignerSettings], recordings: Iterable[TranscribedRecording]
 ) -> Iterator[Result]:
-    from threadpoolctl import threadpool_limits
-
-    from uttprep.alignment.transcripts import TranscriptAligner
-
-    settings, model = job.settings, load_job_model(job)
-    aligner, reader = TranscriptAligner(model), TranscriptReader(settings, model)
-    chooser = ReadingChooser(settings.tokenizer, settings.delimiter, aligner, reader.read_words)
+    job_model = JobModel(job)
+    chooser = ReadingChooser(
+        job.settings.tokenizer, job.settings.delimiter, job_model.read_transcript
+    )
 
     def align_segment(
-        audio: Audio, segment: UtteranceSegment[TranscriptRows], start: int, stop: int
+        audio: Audio, segment: TranscribedSegment, start: int, stop: int
     ) -> tuple[dict[str, str], float, float]:
-        speech = load_intervals(segment.payload.vad, audio.rate) if segment.payload.vad else []
-        cache_path = get_cache_path(job.staging_directory, segment)
-        blocks = aligner.score_frames(audio, start, stop, speech, cache_path)
-        seconds = (stop - start) / audio.rate
-        blocks, transcript, rows = chooser.choose_readings(blocks, segment.payload, seconds)
-        aligned = aligner.align_scores(blocks, reader.read_words(transcript), seconds)
-        tokens = split_tokens(transcript.text, settings.delimiter)
-        rows |= format_alignment_rows(segment.utterance_id, tokens, aligned)
-        return rows, seconds, audio.frames / audio.rate
+        key, rows, seconds = segment.utterance_id, segment.payload, (stop - start) / audio.rate
+        blocks = job_model.score_audio(audio, key, start, stop)
+        if speech := load_intervals(rows.vad, audio.rate) if rows.vad else []:
+            blocks = apply_speech_intervals(blocks, speech)
+        transcript, spans = job_model.read_transcript(rows), chooser.find_spans(rows)
+        # Another reading may need any unit.
+        scores = StoredScores(job_model.model, blocks, None if spans else transcript.spellings)
+        if changed := chooser.choose_readings(scores, rows, spans) if spans else {}:
+            spoken = TranscriptRows(changed["text"], changed.get("text.faked"))
+            transcript = job_model.read_transcript(spoken)
+        aligned = align_transcript(scores, transcript, seconds)
+        return changed | aligned.format_rows(key), seconds, audio.frames / audio.rate
 
     with threadpool_limits(1):
         for recording in recordings:
             values, errors = process_segments(recording, align_segment)
-            tables: dict[str, dict[str, str]] = {}
+            tables: dict[str, dict[str, str]] = defaultdict(dict)
             for key, (rows, _, recording_seconds) in values.items():
-                tables["reco2dur"] = {recording.recording_id: str(recording_seconds)}
+                tables["reco2dur"][recording.recording_id] = str(recording_seconds)
                 for name, row in rows.items():
-                    tables.setdefault(name, {})[key] = row
+                    tables[name][key] = row
             yield Result(tables, errors, (), sum(value[1] for value in values.values()))
-
-
-def get_cache_path(staging_directory: Path, segment: UtteranceSegment[TranscriptRows]) -> Path:
-    return staging_directory / FEATURES_DIRECTORY / f"{escape_stem(segment.utterance_id)}.npz"
-
-
-def format_alignment_rows(
-    key: str, tokens: list[str], aligned: AlignedTranscript
-) -> dict[str, str]:
-    lines = (
-        # A confidence of exactly 0 is reserved for a word that is not spoken.
-        format_ctm_line(
-            CtmWord(key, "1", start, end, token, f"{confidence and max(confidence, 0.001):.3f}")
-        )
-        for token, (start, end, confidence) in zip(tokens, aligned.tokens, strict=True)
-    )
-    rows = {"ctm": "\n".join(lines), "utt2mismatch": f"{aligned.mismatch:.4f}"}
-    if aligned.untranscribed:
-        rows["utt2untranscribed"] = format_intervals(aligned.untranscribed)
-    return rows

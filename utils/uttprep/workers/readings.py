@@ -4,9 +4,13 @@ import logging
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from uttprep.alignment.graph import Spelling
+from uttprep.alignment.readings import choose_readings
+from uttprep.alignment.scores import StoredScores
 from uttprep.alignment.token_boundaries import split_tokens
+from uttprep.alignment.transcripts import Transcript
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import TOKENIZER_FILENAME, TOKENS, WORD_COUNT_FILENAMES
 from uttprep.datadir.table import stream_rows
@@ -14,15 +18,9 @@ from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, UsageError, format_count
 from uttprep.jobs.task import Result
 from uttprep.stage.output import StageOutput
+from uttprep.text.candidates import CandidateFinder, NumberSpan
 from uttprep.text.options import TokenizerCache
-from uttprep.workers.transcript_rows import TranscriptRows
-
-if TYPE_CHECKING:
-    from uttprep.alignment.model import FrameScores
-    from uttprep.alignment.pronunciation import PronouncedWord
-    from uttprep.alignment.readings import StoredScores
-    from uttprep.alignment.transcripts import TranscriptAligner
-    from uttprep.text.candidates import NumberSpan
+from uttprep.workers.alignment_stage import TranscriptRows
 
 log = logging.getLogger(__name__)
 
@@ -42,28 +40,18 @@ def read_tokenizer_settings(source: DataDir) -> dict[str, Any] | None:
     return settings if settings.get("tokenize", True) else None
 
 
-def find_ids_with_numbers(source: DataDir) -> set[str]:
-    from uttprep.text.spoken.numerals import has_numerals
-
-    rows = stream_rows(source.get_path("text.original")) if source.has_file("text.original") else ()
-    return {key for key, line in rows if has_numerals(line)}
-
-
 class ReadingChooser:
     def __init__(
         self,
         settings: dict[str, Any] | None,
         delimiter: str,
-        aligner: TranscriptAligner,
-        read_words: Callable[[TranscriptRows], list[PronouncedWord]],
+        read_transcript: Callable[[TranscriptRows], Transcript],
     ) -> None:
-        from uttprep.text.candidates import CandidateFinder
-
-        self._tokenizers = settings and TokenizerCache(settings)
+        self._tokenizers = TokenizerCache(settings) if settings else None
         self._get_finder = cache(CandidateFinder)
-        self._delimiter, self._aligner, self._read_words = delimiter, aligner, read_words
+        self._delimiter, self._read_transcript = delimiter, read_transcript
 
-    def _find_spans(self, rows: TranscriptRows) -> list[list[NumberSpan]]:
+    def find_spans(self, rows: TranscriptRows) -> list[list[NumberSpan]]:
         """The numbers of `text`, then those of text.faked; empty if there is nothing to choose."""
         # An edit of `text` replaces the line's text.original, and removes its flags.
         is_edited = rows.original == rows.text and not rows.flags
@@ -84,58 +72,29 @@ class ReadingChooser:
         return spans if spans[0] and len(written) == 1 else []
 
     def choose_readings(
-        self, blocks: Iterable[FrameScores], rows: TranscriptRows, seconds: float
-    ) -> tuple[Iterable[FrameScores], TranscriptRows, dict[str, str]]:
-        """Return `blocks` to read again, the transcript as spoken, and its new result rows."""
-        from uttprep.alignment.readings import StoredScores
-
-        if not (self._tokenizers and (spans := self._find_spans(rows))):
-            return blocks, rows, {}
-        scores = StoredScores(blocks)
-        choices = self._search_spans(rows.faked or rows.text, spans[-1], scores, seconds)
+        self, scores: StoredScores, rows: TranscriptRows, spans: list[list[NumberSpan]]
+    ) -> dict[str, str]:
+        """The rows that change, by table. `spans` is the result of `find_spans`."""
+        assert self._tokenizers
+        lines = [split_tokens(line, self._delimiter) for line in rows[:2] if line is not None]
+        choices = choose_readings(scores, lines[-1], spans[-1], self._spell_tokens)
         if all(choice is None for choice in choices):
-            return scores.drain_blocks(), rows, {}
-        text, *faked = (
-            _apply_choices(split_tokens(line or "", self._delimiter), each, choices)
-            for line, each in zip((rows.text, rows.faked), spans, strict=False)
+            return {}
+        spoken = [_apply_choices(*each, choices) for each in zip(lines, spans, strict=True)]
+        changed = dict(zip(("text", "text.faked"), map(self._delimiter.join, spoken), strict=False))
+        changed[READINGS_FILENAME] = " | ".join(
+            f"{' '.join(span.written.split())} = {' '.join(span.candidates[choice])}"
+            for span, choice in zip(spans[0], choices, strict=True)
+            if choice is not None
         )
-        rows = rows._replace(text=self._delimiter.join(text))
         tokenizer = self._tokenizers.get(rows.language)
-        results = {
-            "text": rows.text,
-            "oov": " ".join(tokenizer.find_oov_tokens(text)),
-            READINGS_FILENAME: " | ".join(
-                f"{' '.join(span.written.split())} = {' '.join(span.candidates[choice])}"
-                for span, choice in zip(spans[0], choices, strict=True)
-                if choice is not None
-            ),
-        }
-        if not any(map(tokenizer.is_unverbalized, text)):
-            results["verbalized"] = ""
-        if faked:
-            results["text.faked"] = self._delimiter.join(faked[0])
-        return scores.drain_blocks(), rows._replace(faked=results.get("text.faked")), results
+        changed["oov"] = " ".join(tokenizer.find_oov_tokens(spoken[0]))
+        if not any(map(tokenizer.is_unverbalized, spoken[0])):
+            changed["verbalized"] = ""
+        return changed
 
-    def _search_spans(
-        self, text: str, spans: list[NumberSpan], scores: StoredScores, seconds: float
-    ) -> list[int | None]:
-        from uttprep.alignment.mismatch import MAX_STRICT_SECONDS
-        from uttprep.alignment.readings import Alternatives, choose_readings
-
-        def spell_tokens(tokens: list[str]) -> list[tuple[int, ...]]:
-            words = self._read_words(TranscriptRows(self._delimiter.join(tokens), None, None))
-            return [self._aligner.spell_word(word.symbols) for word in words]
-
-        tokens, words, numbers, position = split_tokens(text, self._delimiter), [], [], 0
-        for span in spans:
-            words += spell_tokens(tokens[position : span.start])
-            start, position = len(words), span.end
-            words += spell_tokens(tokens[span.start : span.end])
-            readings = list(map(spell_tokens, span.candidates))
-            numbers.append(Alternatives(start, len(words), span.is_unverbalized, readings))
-        words += spell_tokens(tokens[position:])
-        is_partial = seconds > MAX_STRICT_SECONDS
-        return choose_readings(self._aligner.model, scores, words, numbers, is_partial)
+    def _spell_tokens(self, tokens: list[str]) -> list[Spelling]:
+        return self._read_transcript(TranscriptRows(self._delimiter.join(tokens))).spellings
 
 
 def _apply_choices(
