@@ -10,6 +10,7 @@ from uttprep.annotations.cues import KANA, UNCERTAIN_FLAG, Cue, ends_sentence, h
 from uttprep.errors import DataError
 
 _LABEL_OR_DESCRIPTION = re.compile(r"\W{0,4}[(（\[【].*[)）\]】]|.*[:：]")
+_ENCLOSING_MARKS = "\"'“”„‘’«»¿¡ "
 _MIN_VOCABULARY_SIZE = 15
 _MIN_WORD_PAIRS = 10
 
@@ -64,8 +65,8 @@ def _detect_script(line: str) -> str:
 def _compare_languages(pairs: Sequence[tuple[str, str]], is_expected: bool) -> bool | None:
     """Whether the lines have two languages. None if they may, but the file is too short to tell."""
     mirrored = [first for first, second in pairs if _is_mirrored(first, second)]
-    is_parallel = 5 * len(mirrored) > 4 * len(pairs)
-    if is_parallel and sum(map(ends_sentence, mirrored)) > max(1, len(pairs) // 3):
+    sentence_count = sum(map(ends_sentence, mirrored))
+    if 5 * len(mirrored) > 4 * len(pairs) and sentence_count > max(1, len(pairs) // 3):
         return True
     # In one language, two occurrences of a word are as often on different lines as on the same.
     upper, lower = Counter[str](), Counter[str]()
@@ -77,16 +78,16 @@ def _compare_languages(pairs: Sequence[tuple[str, str]], is_expected: bool) -> b
     same = [sum(n * (n - 1) // 2 for n in counts.values()) for counts in (upper, lower)]
     is_small = min(len(upper), len(lower)) < _MIN_VOCABULARY_SIZE
     if is_small or sum(same) + different < _MIN_WORD_PAIRS:
-        return None if is_parallel and not is_expected else is_expected
+        return None if 2 * len(mirrored) >= len(pairs) > 0 and not is_expected else is_expected
     return all(same) and (2 if is_expected else 6) * different < sum(same)
 
 
 def _is_mirrored(first: str, second: str) -> bool:
     """A translation starts and ends as its original does. A wrapped line or a reply rarely does."""
-    final_marks = {line[-1] if not line[-1].isalnum() else "" for line in (first, second)}
-    initials = {line.lstrip("¿¡")[:1].isupper() for line in (first, second)}
+    lines = [line.strip(_ENCLOSING_MARKS) for line in (first, second)]
+    final_marks = {"" if line[-1].isalnum() else line[-1] for line in lines}
     is_turn = re.match(r"[-–—>]|[^:]{1,30}: ", second)
-    return len(final_marks) == len(initials) == 1 and not is_turn and first != second
+    return len(final_marks) == len({line[0].isupper() for line in lines}) == 1 and not is_turn
 
 
 def _select_lines(cues: Sequence[Cue], index: int, top: str, bottom: str) -> Iterator[Cue]:

@@ -53,15 +53,14 @@ def remove_descriptions(cues: Sequence[Cue]) -> Iterator[Cue]:
 
 
 def _replace_descriptions(text: str, is_continuation: bool) -> tuple[str, bool]:
-    """The spoken words, and whether more than their form shows what each parenthesis is."""
+    """The spoken words, and whether a keyword confirms the decision on each parenthesis."""
     parts, position, last_character, is_certain = [], 0, "", True
     for match in _ENCLOSED.finditer(text):
         parts.append(before := text[position : match.start()])
         position, last_character = match.end(), before.rstrip()[-1:] or last_character
         after = text[position : position + 3]
-        is_whole_line = not text[max(0, match.start() - 1) : match.start()].strip("\n") and (
-            not after[:1].strip("\n")
-        )
+        neighbours = text[max(0, match.start() - 1) : match.start()] + after[:1]
+        is_whole_line = not neighbours.strip("\n")
         next_character = after.strip()[:1]
         is_in_sentence = next_character.islower() or next_character in tuple(",.;，。、")
         if last_character:
@@ -80,7 +79,7 @@ def _replace_descriptions(text: str, is_continuation: bool) -> tuple[str, bool]:
             is_spoken = True
         else:
             is_spoken = not _is_description(match[0], content, is_in_sentence, is_whole_line)
-            is_certain &= _is_aside(content) if is_spoken else _has_sound(content)
+            is_certain &= bool(_ENUMERATOR.fullmatch(content)) if is_spoken else _has_sound(content)
         parts.append(match[0] if is_spoken else " ")
         last_character = content[-1:] if is_spoken else last_character
     return " ".join("".join([*parts, text[position:]]).split()), is_certain
@@ -88,10 +87,6 @@ def _replace_descriptions(text: str, is_continuation: bool) -> tuple[str, bool]:
 
 def _has_sound(content: str) -> bool:
     return bool(_VOCAL_SOUND.search(content) or _OTHER_SOUND.search(content))
-
-
-def _is_aside(content: str) -> bool:
-    return bool(_ENUMERATOR.fullmatch(content) or _SPOKEN_ASIDE.search(content))
 
 
 def _is_notation(content: str, before: str, is_in_sentence: bool) -> bool:
@@ -114,4 +109,5 @@ def _is_description(enclosed: str, content: str, is_in_sentence: bool, is_whole_
         return has_sound or enclosed[1] == " " or (is_whole_line and content[:1].islower())
     # A spoken sentence would start with a capital, and continue in lower case.
     max_words = 8 if content.isupper() or (is_whole_line and content[:1].islower()) else 4
-    return has_sound or not (word_count > max_words or _is_aside(content))
+    is_aside = _ENUMERATOR.fullmatch(content) or _SPOKEN_ASIDE.search(content)
+    return has_sound or not (word_count > max_words or is_aside)

@@ -6,8 +6,9 @@ parses by lines instead, so it rejects valid files and accepts truncated ones.
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from uttprep.errors import DataError
@@ -21,6 +22,7 @@ _TOKEN = re.compile(
     r"|(?<![^\s=])[-+]?\.?\d[\d.,]*(?:[eE][-+]?\d+)?|<\w+>|![^\n]*|\[[\d ]*\]",
     re.MULTILINE,
 )
+_TIER_KIND = re.compile('" *(?:IntervalTier|TextTier) *"')
 _REMEDY = "Open it in Praat, and save it as a text file"
 
 
@@ -39,49 +41,43 @@ class Tier(NamedTuple):
     entries: list[LabeledInterval]
 
 
-class _TokenReader:
-    def __init__(self, text: str) -> None:
-        self._text, self._tokens, self._position = text, _find_tokens(text), 0
-
-    def read_token(self) -> str:
-        """The next token, or "" at the end of the file."""
-        match = next(self._tokens, None)
-        self._position = match.start() if match else len(self._text)
-        return match[0] if match else ""
-
-    def read_string(self) -> str:
-        if not (token := self.read_token()).startswith('"'):
-            raise self.create_error("a quoted string", token)
-        return token[1:-1].replace('""', '"').strip()
-
-    def read_number(self) -> float:
-        token = self.read_token()
-        with suppress(ValueError):
-            if math.isfinite(number := float(token)):
-                return number
-        raise self.create_error("a number", token)
-
-    def create_error(self, expected: str, token: str) -> DataError:
-        line_number = self._text.count("\n", 0, self._position) + 1
-        return DataError(
-            f"line {line_number}: the TextGrid is truncated or damaged: expected {expected}, "
-            f"found {token[:40] or 'the end of the file'}. {_REMEDY}"
-        )
-
-
 def read_tiers(text: str) -> list[Tier]:
     """Every entry, in file order. A negative time is read as zero."""
-    reader = _TokenReader(text)
-    if not reader.read_token().startswith('"ooTextFile') or reader.read_token() != '"TextGrid"':
+    tokens = _find_tokens(text)
+    if not re.fullmatch('"ooTextFile.*"TextGrid"', "".join(m[0] for m in islice(tokens, 2))):
         raise DataError(f"the TextGrid header is missing. {_REMEDY}")
-    reader.read_number()
-    reader.read_number()
-    if (flag := reader.read_token()) not in ("<exists>", "<absent>"):
-        raise reader.create_error("<exists>", flag)
-    tier_count = int(reader.read_number()) if flag == "<exists>" else 0
-    tiers = [_read_tier(reader) for _ in range(tier_count)]
-    if token := reader.read_token():
-        raise reader.create_error("the end of the file", token)
+
+    def read_token(expected: str, is_valid: Callable[[str], object]) -> str:
+        """The token at the end of the file is empty."""
+        token, position = (match[0], match.start()) if (match := next(tokens, None)) else ("", None)
+        with suppress(ValueError):
+            if is_valid(token):
+                return token
+        raise DataError(
+            f"line {text[:position].count('\n') + 1}: the TextGrid is truncated or damaged: "
+            f"expected {expected}, found {token[:40] or 'the end of the file'}. {_REMEDY}"
+        )
+
+    def read_number() -> float:
+        return max(0.0, float(read_token("a number", lambda token: math.isfinite(float(token)))))
+
+    def read_string() -> str:
+        token = read_token("a quoted string", lambda token: token.startswith('"'))
+        return token[1:-1].replace('""', '"').strip()
+
+    read_number(), read_number()  # The time domain.
+    has_tiers = read_token("<exists>", {"<exists>", "<absent>"}.__contains__) == "<exists>"
+    tiers = []
+    for _ in range(int(read_number()) if has_tiers else 0):
+        kind = read_token("IntervalTier or TextTier", _TIER_KIND.fullmatch).strip('" ')
+        name, _, _ = read_string(), read_number(), read_number()
+        entries = []
+        for _ in range(int(read_number())):
+            start = read_number()
+            end = read_number() if kind == INTERVAL_TIER else start
+            entries.append(LabeledInterval(start, end, read_string()))
+        tiers.append(Tier(kind, name, entries))
+    read_token("the end of the file", lambda token: not token)
     return tiers
 
 
@@ -91,18 +87,6 @@ def has_negative_times(text: str) -> bool:
 
 def _find_tokens(text: str) -> Iterator[re.Match[str]]:
     return (match for match in _TOKEN.finditer(text) if match[0][0] not in "![")
-
-
-def _read_tier(reader: _TokenReader) -> Tier:
-    if (kind := reader.read_string()) not in (INTERVAL_TIER, "TextTier"):
-        raise reader.create_error("IntervalTier or TextTier", kind)
-    name, _, _ = reader.read_string(), reader.read_number(), reader.read_number()
-    entries = []
-    for _ in range(int(reader.read_number())):
-        start = max(0.0, reader.read_number())
-        end = max(0.0, reader.read_number()) if kind == INTERVAL_TIER else start
-        entries.append(LabeledInterval(start, end, reader.read_string()))
-    return Tier(kind, name, entries)
 
 
 def format_textgrid(tiers: Iterable[Tier], duration: float) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from uttprep.annotations.cues import compile_keywords
 from uttprep.errors import DataError
 from uttprep.importers.corpus import Passage
 from uttprep.importers.files import normalize_name
@@ -14,14 +15,6 @@ from uttprep.importers.options import ImportOptions
 
 log = logging.getLogger(__name__)
 
-_TRANSCRIPT = (
-    r"(trans(cript(ion)?s?)?|trs|ortho(graph(y|ic|e))?|ort|utt(erance)?s?|sentences?|phrases?"
-    r"|texte?)"
-)
-# In order of preference.
-_TRANSCRIPT_NAMES = [re.compile(_TRANSCRIPT), re.compile("ipus?")]
-_SECOND_TRANSCRIPT_NAME = re.compile(rf"{_TRANSCRIPT}([\W_]*\d+|[\W_]+[a-d])")
-_NON_SPEECH_NAME = re.compile(r"(notes?|comment\w*|noises?|events?|gestures?|topics?|speakers?)")
 _NON_SPEECH_LABEL = re.compile(r"[\W_]*|sp|spn|silence|pause|[\[<({][^\]>)}]*[\]>)}]")
 _MIN_UNCOVERED_SECONDS = 0.5
 _REMEDY = (
@@ -44,12 +37,10 @@ def select_tiers(
     `tiers` are (name, passages) in file order; passages are None for a tier without intervals.
     """
     available = [_NumberedTier(n, name, p) for n, (name, p) in enumerate(tiers, 1) if p is not None]
-    by_channel: Sequence[_NumberedTier | None]
+    by_channel: Sequence[_NumberedTier | None] = available
     if options.tier:
         by_channel = list(_match_tiers(available, options.tier))
-    elif "tier" in (options.speaker_from, options.channel_from):
-        by_channel = available
-    else:
+    elif "tier" not in (options.speaker_from, options.channel_from):
         by_channel = _find_transcript_tier([tier for tier in available if tier.passages])
     selected = sorted(filter(None, by_channel))
     if options.tier and not selected:
@@ -86,11 +77,11 @@ def _match_tiers(
 def _find_transcript_tier(tiers: list[_NumberedTier]) -> list[_NumberedTier]:
     if len(tiers) <= 1:
         return tiers
-    by_preference = (
-        [tier for tier in tiers if pattern.fullmatch(normalize_name(tier.name))]
-        for pattern in _TRANSCRIPT_NAMES
-    )
-    candidates = next(filter(None, by_preference), [])
+    pattern = compile_keywords("transcript_name")
+    candidates = [tier for tier in tiers if pattern.fullmatch(normalize_name(tier.name))]
+    candidates = candidates or [
+        tier for tier in tiers if normalize_name(tier.name) in ("ipu", "ipus")
+    ]
     if len(candidates) != 1:
         raise DataError(f"the tiers are {_format_tiers(tiers)}. {_REMEDY}")
     for tier in tiers:
@@ -105,11 +96,10 @@ def _find_transcript_tier(tiers: list[_NumberedTier]) -> list[_NumberedTier]:
 
 def _find_lost_speech(ignored: _NumberedTier, selected: _NumberedTier) -> Passage | None:
     """A passage outside the `selected` tier's intervals, or any passage of a second transcript."""
-    name = normalize_name(ignored.name)
-    if _NON_SPEECH_NAME.fullmatch(name):
+    if compile_keywords("non_speech_name").fullmatch(name := normalize_name(ignored.name)):
         return None
     speech = (p for p in ignored.passages if not _NON_SPEECH_LABEL.fullmatch(p.text.strip()))
-    if _SECOND_TRANSCRIPT_NAME.fullmatch(name):
+    if compile_keywords("transcript_name", r"(?:%s)(?:[\W_]*\d+|[\W_]+[a-d])").fullmatch(name):
         known = {passage[:2] for passage in selected.passages}
         return next((passage for passage in speech if passage[:2] not in known), None)
     spans = sorted(passage.span for passage in selected.passages if passage.span)

@@ -69,6 +69,7 @@ class Segmenter:
                 any(map(str.isalnum, text := self.get_row("text", key))),
                 # Dropping a flagged cue must not drop its neighbours.
                 MISMATCH_FLAG in self.get_row("flags.alignment", key),
+                self.get_row("flags.import", key),
                 *(self.get_row(name, key) for name in _MATCHED_TABLES),
             )
             index = int(row) if (row := self.get_row("utt2cue", key)).isdecimal() else None
