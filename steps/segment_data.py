@@ -51,7 +51,7 @@ class SegmentOptions(JobOptions):
     ] = TIME_TOLERANCE
     join_speakers: Annotated[bool, "join different speakers too; utt2spk has the first"] = False
     max_tokens: Annotated[
-        Count | None, "keep new segments within this many of Whisper's tokens; its limit is 448"
+        Count | None, "limit new segments to an estimated N tokens of Whisper, such as 448"
     ] = None
     method: DetectorMethod = "silero"
     model: DetectorModel = None

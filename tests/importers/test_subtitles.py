@@ -417,6 +417,7 @@ ENGLISH_AND_SPANISH = [
         [("Привет", "Hello")],
         [("おはよう", "早上好"), ("元気ですか", "你好吗")],
         ENGLISH_AND_SPANISH,
+        [("Who is it?", "¿Quién es?"), ("A friend.", "Un amigo.")],
     ],
 )
 def test_bilingual_cues_require_subtitle_line(pairs, tmp_path):
@@ -493,3 +494,41 @@ def test_cue_over_the_length_limit_is_rejected(tmp_path):
 @pytest.mark.parametrize("text", ["(and then he left)", "(Thanks everyone)", "(aber nur kurz)"])
 def test_short_spoken_aside_is_kept(text):
     assert extract_rows(text) == [("", text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "is_flagged"),
+    [
+        ("(Absolutely) We agree.", "We agree.", True),
+        ("Er war (Tür knallt) müde.", "Er war (Tür knallt) müde.", True),
+        ("Er war (räuspert sich) müde.", "Er war müde.", False),
+        ("(soft music) We agree.", "We agree.", False),
+        ("See (b) here (if you can).", "See (b) here (if you can).", False),
+    ],
+)
+def test_parenthesis_without_a_keyword_flags_its_cue(text, expected, is_flagged, tmp_path):
+    rows, tables = import_transcript(tmp_path, "talk.srt", format_srt(text))
+    assert rows[0][3] == expected
+    assert list(tables.get("flags.import", {}).values()) == ["uncertain_subtitle"] * is_flagged
+
+
+def test_cue_that_may_be_speech_or_a_sound_is_dropped_and_keeps_its_number(tmp_path):
+    content = format_srt("Yes?", "(Absolutely)", "Good.", "(laughs)", "Bye.")
+    _, tables = import_transcript(tmp_path, "talk.srt", content)
+    (reason,) = tables["dropped"].values()
+    assert reason.endswith("it may be a sound description or speech: (Absolutely)")
+    assert list(tables["utt2cue"].values()) == ["0", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_flagged"),
+    [
+        (["Good night.\nGute Nacht."], True),
+        (["good night\ngute nacht", "sleep well\nschlaf gut"], True),
+        (["We went\nhome.", "It was\nlate."], False),
+        (["- Yes.\n- No.", "- Go.\n- Stay."], False),
+    ],
+)
+def test_file_too_short_to_rule_out_a_translation_is_flagged(texts, is_flagged):
+    cues = extract_speech([Cue(2 * index, 2 * index + 1, text) for index, text in enumerate(texts)])
+    assert [bool(cue.flag) for cue in cues] == [is_flagged] * len(texts)

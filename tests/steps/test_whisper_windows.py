@@ -17,6 +17,7 @@ from importers.importers import make_textgrid, make_wav
 from uttprep.annotations.phrases import Phrase
 from uttprep.errors import DataError
 from uttprep.exporters.timestamps import insert_timestamps
+from uttprep.segmentation.whisper_tokens import estimate_token_count
 
 WINDOW_OPTIONS = {"min_segment_duration": 22, "max_segment_duration": 30, "max_gap": 5}
 
@@ -56,6 +57,7 @@ def export_texts(source, **options):
         ({}, {"max_gap": 4}, ["a1", "a2 b3"]),
         ({"utt2cue": "a1 0\na2 1\nb3 3\n"}, {}, ["a1 a2", "b3"]),
         ({"flags.alignment": "a1 transcript_mismatch\n"}, {}, ["a1", "a2 b3"]),
+        ({"flags.import": "a1 uncertain_subtitle\n"}, {}, ["a1", "a2 b3"]),
         ({"text": "a1 one\na2 two\nb3 ...\n"}, {}, ["a1 a2", "b3"]),
         ({"segments": "a1 r 1 3\na2 r 4 9\nb3 r 5 6\n"}, {}, ["a1", "a2", "b3"]),
     ],
@@ -137,6 +139,24 @@ def test_doubtful_word_flags_only_its_sentence(tmp_path):
     assert load_table(tmp_path / "windows/text")[flagged] == "w24 w25 w26 w27"
 
 
+def test_max_tokens_limits_joining_and_export_flags_a_window_over_448(tmp_path, caplog):
+    word = "ሰላም"  # Nine tokens.
+    texts = "".join(f"{key} {' '.join([word] * 20)}\n" for key in ("a1", "a2", "b3"))
+    source, manifest = write_cues(tmp_path, {"text": texts}), tmp_path / "export/manifest.jsonl"
+    assert list_windows(source, max_tokens=448) == ["a1", "a2 b3"]
+    export_texts(tmp_path / "windows")
+    assert "too_many_tokens" not in manifest.read_text("utf-8")
+    assert list_windows(source) == ["a1 a2 b3"]
+    export_texts(tmp_path / "windows")
+    assert json.loads(manifest.read_bytes())["flags"] == ["too_many_tokens"]
+    assert "--max-tokens 448" in caplog.text
+
+
+def test_max_tokens_limits_the_cuts_of_a_long_transcript(tmp_path):
+    assert len(list_windows(source := write_long_utterance(tmp_path))) == 2
+    assert len(list_windows(source, max_tokens=50)) == 3
+
+
 def test_edited_transcript_has_one_pair_of_timestamps(tmp_path):
     list_windows(write_cues(tmp_path))
     make_directory(tmp_path / "windows", {"text": "a1-0000100-0001250 another text altogether\n"})
@@ -177,3 +197,17 @@ def test_timestamps_round_trip_through_whisper_tokenizer(tmp_path):
     first_id = tokenizer.convert_tokens_to_ids("<|0.00|>")
     assert [each - first_id for each in ids if each >= first_id] == [0, 100, 301, 400, 400, 575]
     assert tokenizer.decode(ids, decode_with_timestamps=True) == text
+
+
+def test_token_estimate_is_at_least_the_count_of_whisper_tokenizer():
+    transformers = pytest.importorskip("transformers")
+    tokenizer = transformers.WhisperTokenizer.from_pretrained("openai/whisper-tiny")
+    for text in (
+        "It costs $5.",
+        "Это стоит пять рублей.",
+        "यह पाँच रुपये का है।",
+        "这个五块钱。",
+        "ሰላም ነው",
+    ):
+        token_count = len(tokenizer(text, add_special_tokens=False).input_ids)
+        assert estimate_token_count(text) >= token_count

@@ -110,6 +110,7 @@ TABLES = {
     "flags": TableSpec(TOKENS | SAMPLES, is_sparse=True, on_segment="omit"),
     "flags.audio": TableSpec(SAMPLES, is_sparse=True, on_segment="omit"),
     "flags.alignment": _FLAGS._replace(derives_from=WORDS | SPEECH),
+    "flags.import": _FLAGS._replace(derives_from=WORDS),
     "flags.text": _FLAGS._replace(derives_from=WORDS),
     "flags.vad": _FLAGS._replace(derives_from=SPEECH),
     "flags.overlap": _FLAGS._replace(derives_from=SPEECH, on_segment="omit"),

@@ -30,6 +30,7 @@ def convert_cues(cues: Iterable[Cue], local_speakers: Iterable[str] = ()) -> lis
             language=cue.language,
             gender=cue.gender,
             drop_reason=reason and f"{cue.location}: {reason}: {cue.text[:200]}",
+            flag=cue.flag,
         )
         passages.append(passage)
     return passages

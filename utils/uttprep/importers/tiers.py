@@ -77,11 +77,9 @@ def _match_tiers(
 def _find_transcript_tier(tiers: list[_NumberedTier]) -> list[_NumberedTier]:
     if len(tiers) <= 1:
         return tiers
-    pattern = compile_keywords("transcript_name")
-    candidates = [tier for tier in tiers if pattern.fullmatch(normalize_name(tier.name))]
-    candidates = candidates or [
-        tier for tier in tiers if normalize_name(tier.name) in ("ipu", "ipus")
-    ]
+    names = [normalize_name(tier.name) for tier in tiers]
+    matches = [*filter(compile_keywords("transcript_name").fullmatch, names)] or ["ipu", "ipus"]
+    candidates = [tier for tier, name in zip(tiers, names, strict=True) if name in matches]
     if len(candidates) != 1:
         raise DataError(f"the tiers are {_format_tiers(tiers)}. {_REMEDY}")
     for tier in tiers:
