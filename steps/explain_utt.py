@@ -41,22 +41,26 @@ def explain_utt(out: RunDirectory, utt: UtteranceId, options: Options) -> Explan
 
     width = min(max(shutil.get_terminal_size((100, 24)).columns, 50), 140)
     run = find_run(out)
-    matches = [
-        Explanation(
-            history.utt,
-            results.name,
-            {stage.name: rows for stage, rows in history.rows.items()},
-            history.flags,
-            history.drop.stage.name if history.drop else None,
-            history.drop.reason if history.drop else None,
-            history.aligned_words,
-            history.segment_ids,
-            format_history(results, history, width),
-            [],
-        )
-        for results in run.sets
-        for history in read_histories(results, find_current_ids(results, utt)).values()
-    ]
+    matches = []
+    for results in run.sets:
+        # The report shows SET/UTT, but a slash may also be part of an id.
+        queries = {utt, utt.removeprefix(f"{results.name or run.directory.resolve().name}/")}
+        ids = sorted({each for query in queries for each in find_current_ids(results, query)})
+        matches += [
+            Explanation(
+                history.utt,
+                results.name,
+                {stage.name: rows for stage, rows in history.rows.items()},
+                history.flags,
+                history.dropped_in.name if history.dropped_in else None,
+                history.drop_reason,
+                history.aligned_words,
+                history.segment_ids,
+                format_history(results, history, width),
+                [],
+            )
+            for history in read_histories(results, ids).values()
+        ]
     if not matches:
         raise create_unknown_id_error(run, utt)
     return matches[0]._replace(other_matches=matches[1:])

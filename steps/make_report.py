@@ -18,7 +18,6 @@ from uttprep.inspection.run import find_run
 from uttprep.options import Options, RunDirectory, Syntax
 from uttprep.stage.fingerprint import stat_file
 from uttprep.stage.output import StageOutput
-from uttprep.stage.pipeline import read_pipeline
 from uttprep.stage.runner import run_stage
 
 log = logging.getLogger("uttprep")
@@ -37,13 +36,10 @@ def make_report(out: RunDirectory, options: ReportOptions) -> Path:
     run = find_run(out)
     # The last stage's `dropped` lists only its own drops, so it can be empty after a loss.
     for results in run.sets:
-        if counts := {
-            s.path: s.record.dropped for s in results.stages if s.record and s.record.dropped
-        }:
-            details = ", ".join(f"{n:,} in {path / DROPPED_FILENAME}" for path, n in counts.items())
-            log.info(
-                f"the stages dropped {format_count(sum(counts.values()), 'utterance')}: {details}"
-            )
+        counts = {stage.path: stage.record.dropped for stage in results.stages if stage.record}
+        if total := sum(counts.values()):
+            details = (f"{n:,} in {path / DROPPED_FILENAME}" for path, n in counts.items() if n)
+            log.info(f"the stages dropped {format_count(total, 'utterance')}: {', '.join(details)}")
     report = run.directory / "report.html"
     # The stage's DST has only the size and mtime of the page, and is incomplete without them.
     stamp = run.directory / ".report" / "stamp"
@@ -59,9 +55,10 @@ def make_report(out: RunDirectory, options: ReportOptions) -> Path:
 
     stages = [stage.path for results in run.sets for stage in results.stages]
     paths = sorted(p for each in stages for p in [*each.iterdir(), *each.glob(".*/*.json")])
-    watch = [*paths, *read_pipeline(run.directory).options.get("--drop-list", ())]
+    if drop_list := run.get_option("--drop-list"):
+        paths.append(Path(drop_list))
     run_stage(
-        "make_report", options, stamp.parent, build_output, watch=watch, parts=True, log_name=report
+        "make_report", options, stamp.parent, build_output, watch=paths, parts=True, log_name=report
     )
     return report
 

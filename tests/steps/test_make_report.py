@@ -10,6 +10,8 @@ import soundfile
 
 from helpers import load_table, make_directory, run_uttprep
 from report.runs import HTML_ID, TEXTS, make_corpus, read_payload, run_recipe
+from uttprep.errors import DataError
+from uttprep.steps.explain_utt import explain_utt
 from uttprep.steps.filter_data_dir import filter_data_dir
 from uttprep.steps.make_report import make_report
 
@@ -137,6 +139,11 @@ def test_sets_are_compared(tmp_path):
     assert f"train and test no recording {shared}" in read_page_text(out)
     assert {"ann-3", "kim-1"} <= set(list_ranked_ids(out))
     assert re.search(r"set +test\n", run_uttprep("explain_utt", out, "kim-1").stdout)
+    assert (
+        explain_utt(out, "test/kim-1").id == explain_utt(out / "test", "test/kim-1").id == "kim-1"
+    )
+    with pytest.raises(DataError, match="no utterance 'train/kim-1'"):
+        explain_utt(out, "train/kim-1")
 
 
 def test_size_limit_keeps_audio_of_rare_flag(tmp_path):

@@ -1,7 +1,6 @@
 """The measurements behind an utterance's flag, beside the corpus baseline."""
 
-from uttprep.inspection.history import History
-from uttprep.inspection.words import is_low_confidence
+from uttprep.inspection.history import History, is_low_confidence
 from uttprep.quality.baseline import CorpusBaseline
 from uttprep.quality.flags import get_flag
 from uttprep.quality.letters import classify_character, measure_transcripts

@@ -8,10 +8,9 @@ from uttprep.datadir.lookup import lookup_values
 from uttprep.datadir.schema import OLD_IDS_FILENAME
 from uttprep.errors import DataError, UsageError, format_count
 from uttprep.inspection.evidence import describe_flag
-from uttprep.inspection.history import AudioLocation, History, read_histories
+from uttprep.inspection.history import AudioLocation, History, is_low_confidence, read_histories
 from uttprep.inspection.run import SetResults
 from uttprep.inspection.timeline import draw_axis, draw_intervals, find_gaps
-from uttprep.inspection.words import is_low_confidence
 from uttprep.quality.baseline import read_baseline
 from uttprep.quality.id_resolver import FORMER_ID_TABLES
 from uttprep.stage.pipeline import STANDARD_STAGES
@@ -65,15 +64,10 @@ def _describe_source(results: SetResults, history: History) -> Rows:
             yield label, value
     if history.source_audio:
         yield "audio", _format_location(history.source_audio)
-    if (stage := results.find_stage("retime_segments")) and "utt2shift" in history.rows.get(
-        stage, ()
-    ):
-        given = next(iter(history.get_values("segments").values())).split()[1:3]
-        shift = history.rows[stage]["utt2shift"]
-        yield (
-            "retimed",
-            f"its start moved by {shift} s; it was given as {given[0]} s to {given[1]} s",
-        )
+    for stage, shift in history.get_values("utt2shift").items():
+        if stage.command == "retime_segments":
+            start, end = (history.get_first("segments") or "").split()[1:3]
+            yield "retimed", f"its start moved by {shift} s; it was given as {start} s to {end} s"
     if time_map := history.time_map:
         yield "length", f"{time_map.source_seconds:.2f} s at {time_map.rate:,} Hz"
 
@@ -151,13 +145,11 @@ def _describe_alignment(history: History) -> Rows:
     if score := history.get_last("utt2mismatch"):
         yield "mismatch", f"{score} (flagged from about 1)"
     if history.aligned_words:
-        low_confidence = [
-            f"{word.word} ({word.start:.2f} s)"
-            if word.end > word.start
-            else f"{word.word} (not spoken)"
-            for word in filter(is_low_confidence, history.aligned_words)
-        ]
-        yield "doubtful", _join_truncated(low_confidence, ", ") or "no word"
+        labels = []
+        for word in filter(is_low_confidence, history.aligned_words):
+            time = f"{word.start:.2f} s" if word.end > word.start else "not spoken"
+            labels.append(f"{word.word} ({time})")
+        yield "doubtful", _join_truncated(labels, ", ") or "no word"
 
 
 def _describe_segments(results: SetResults, history: History) -> Rows:
@@ -165,11 +157,9 @@ def _describe_segments(results: SetResults, history: History) -> Rows:
     for utt, segment in segments.items():
         audio = segment.source_audio
         details = [f"{audio.start:g}-{audio.end:g} s"] if audio else []
-        details += [f"dropped: {segment.drop.reason}"] if segment.drop else segment.flags
-        yield (
-            "joined into" if segment.source_ids[1:] else "segment",
-            f"{utt} ({', '.join(details)})",
-        )
+        details += [f"dropped: {segment.drop_reason}"] if segment.dropped_in else segment.flags
+        label = "joined into" if segment.source_ids[1:] else "segment"
+        yield label, f"{utt} ({', '.join(details)})"
     yield from (("excluded", exclusion) for exclusion in history.exclusions)
 
 
@@ -190,8 +180,8 @@ def _describe_result(results: SetResults, history: History) -> Rows:
         yield "flag", f"{flag} ({describe_flag(flag, history, baseline)})"
     if history.rows and not history.flags:
         yield "flags", "none"
-    if drop := history.drop:
-        yield "dropped", f"in stage {drop.stage.number}, {drop.stage.command}: {drop.reason}"
+    if dropping := history.dropped_in:
+        yield "dropped", f"in stage {dropping.number}, {dropping.command}: {history.drop_reason}"
     elif last_stage in history.rows:
         yield "kept in", str(last_stage.path)
     else:

@@ -1,16 +1,19 @@
 """The history of selected utterances, collected from the tables of every stage."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
-from uttprep.annotations.ctm import CtmWord
-from uttprep.datadir.lookup import lookup_values
+from uttprep.alignment.mismatch import DOUBTFUL_CONFIDENCE
+from uttprep.annotations.ctm import CtmWord, parse_ctm_line
+from uttprep.datadir.directory import DataDir
+from uttprep.datadir.lookup import lookup_values, scan_rows
 from uttprep.datadir.schema import DROPPED_FILENAME, DUPLICATES_FILENAME, TABLES, Scope
+from uttprep.errors import DataError
 from uttprep.inspection.lookup import find_imported_ids
 from uttprep.inspection.run import SetResults, Stage
-from uttprep.inspection.segmentation import find_segment_ids, read_exclusions
-from uttprep.inspection.words import iterate_words
 from uttprep.quality.columns import parse_time_map
 from uttprep.quality.corrections import read_applied_corrections
 from uttprep.quality.flags import parse_drop_reason, sort_by_severity
@@ -21,11 +24,6 @@ from uttprep.trimming.time_map import TimeMap
 _TABLES = [
     name for name, spec in TABLES.items() if spec.scope is Scope.UTTERANCE and "flags" not in name
 ]
-
-
-class Drop(NamedTuple):
-    stage: Stage
-    reason: str
 
 
 class AudioLocation(NamedTuple):
@@ -46,7 +44,8 @@ class History:
     utt: str
     rows: dict[Stage, dict[str, str]] = field(default_factory=dict)
     """By each stage that has the utterance, then by table name."""
-    drop: Drop | None = None
+    dropped_in: Stage | None = None
+    drop_reason: str | None = None
     flags: list[str] = field(default_factory=list)
     time_map: TimeMap | None = None
     unknown_words: list[str] = field(default_factory=list)
@@ -111,21 +110,21 @@ def read_histories(results: SetResults, ids: Collection[str]) -> dict[str, Histo
         active = {
             aliases.get(utt, utt): history
             for utt, history in histories.items()
-            if not history.drop
+            if not history.dropped_in
             and not (history.segment_ids if is_segmented else history.source_ids)
         }
         for utt, value in lookup_values(stage.path / DUPLICATES_FILENAME, active).items():
             active[utt].duplicate_of = "/".join(reversed(value.split(" ", 1)))
         for utt, value in lookup_values(stage.path / DROPPED_FILENAME, active).items():
-            reason, flags = parse_drop_reason(value)
             history = active.pop(utt)
-            history.drop, history.flags = Drop(stage, reason), flags or history.flags
+            history.drop_reason, flags = parse_drop_reason(value)
+            history.dropped_in, history.flags = stage, flags or history.flags
         _read_stage(stage, active)
+        if stage.command == "tokenize_text":
+            corrections = read_applied_corrections(stage.path)
+            for utt, history in histories.items():
+                history.correction = corrections.get(utt)
 
-    if tokenized := results.find_stage("tokenize_text"):
-        corrections = read_applied_corrections(tokenized.path)
-        for utt in corrections.keys() & histories.keys():
-            histories[utt].correction = corrections[utt]
     unfiltered = results.get_unfiltered_stage()  # The filter removes words from `oov`.
     for utt, aligned_words in iterate_words(unfiltered, histories.keys()):
         histories[utt].aligned_words = aligned_words
@@ -139,17 +138,37 @@ def read_histories(results: SetResults, ids: Collection[str]) -> dict[str, Histo
             if any(stage.is_output_of("tokenize_text") for stage in history.rows):
                 history.unknown_words = [word for word in words[utt] if word in oov]
                 history.word_count = len(words[utt])
-    return {utt: history for utt, history in histories.items() if history.rows or history.drop}
+    return {utt: each for utt, each in histories.items() if each.rows or each.dropped_in}
+
+
+def iterate_words(data: DataDir, ids: Set[str]) -> Iterator[tuple[str, list[CtmWord]]]:
+    """The words of each of `ids` in the directory's `ctm`, with times in its own audio."""
+    for utt, rows in groupby(_scan_table(data, "ctm", ids), itemgetter(0)):
+        try:
+            if utt in ids:
+                yield utt, [parse_ctm_line(" ".join(row)) for row in rows]
+        except DataError as error:
+            raise DataError(f"{data.path / 'ctm'}: {error}") from None
+
+
+def is_low_confidence(word: CtmWord) -> bool:
+    return (confidence := word.confidence) is not None and confidence < DOUBTFUL_CONFIDENCE
+
+
+def _scan_table(data: DataDir, name: str, ids: Set[str]) -> Iterator[tuple[str, str]]:
+    """The rows that mention one of `ids`, among others."""
+    return scan_rows(data.path / name, ids) if ids and data.has_file(name) else iter(())
 
 
 def _read_segmentation(stage: Stage, histories: dict[str, History]) -> None:
-    sources = lookup_values(stage.path / SOURCE_IDS_FILENAME, histories)
-    for utt, value in sources.items():
-        histories[utt].source_ids = value.split() if value != utt else []
-    for utt, segment_ids in find_segment_ids(stage, histories.keys() - sources.keys()).items():
-        histories[utt].segment_ids = segment_ids
-    for utt, exclusion in read_exclusions(stage, histories.keys()):
-        histories[utt].exclusions.append(exclusion)
+    for utt, value in _scan_table(stage, SOURCE_IDS_FILENAME, histories.keys()):
+        if value != utt and utt in histories:
+            histories[utt].source_ids = value.split()
+        for source_id in histories.keys() & set(value.split()) - {utt}:
+            histories[source_id].segment_ids.append(utt)
+    for utt, exclusion in _scan_table(stage, "excluded", histories.keys()):
+        if utt in histories:
+            histories[utt].exclusions.append(exclusion)
 
 
 def _read_stage(stage: Stage, histories: dict[str, History]) -> None:

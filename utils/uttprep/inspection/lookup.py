@@ -6,7 +6,6 @@ from pathlib import Path
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.datadir.lookup import lookup_keys, lookup_values
 from uttprep.datadir.schema import DROPPED_FILENAME, OLD_IDS_FILENAME
-from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError, format_truncated_list
 from uttprep.inspection.run import Run, SetResults
 from uttprep.quality.id_resolver import FORMER_ID_TABLES
@@ -58,10 +57,9 @@ def create_unknown_id_error(run: Run, query: str) -> DataError:
     for results in run.sets:
         fixed = results.find_stage("fix_data_dir") or results.stages[0]
         renaming = filter(None, [fixed, results.find_stage("segment_data")])  # Others keep ids.
-        paths = [stage.get_path(stage.utterance_table) for stage in renaming]
-        paths += [stage.path / DROPPED_FILENAME for stage in results.stages[:2]]
-        for path in filter(Path.is_file, paths):
-            ids += (utt for block in read_blocks(path) for utt in block.keys)
+        tables = [(stage, stage.utterance_table) for stage in renaming]
+        tables += [(stage, DROPPED_FILENAME) for stage in results.stages[:2]]
+        ids += (utt for stage, name in tables for utt, _ in stage.iterate_rows(name))
     suggestions = suggest_ids(query, ids := list(dict.fromkeys(ids)))
     heading = "The most similar ids are" if suggestions else "Its ids look like"
     examples = format_truncated_list(suggestions or ids[:3])

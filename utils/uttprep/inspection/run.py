@@ -1,5 +1,6 @@
 """The stage directories that run.sh wrote in OUT."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from os import PathLike
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.table import read_blocks
 from uttprep.errors import DataError
 from uttprep.quality.flags import FLAGS_FILENAME, list_flag_tables
 from uttprep.stage.pipeline import PIPELINE_FILENAME, Pipeline, PipelineStage, read_pipeline
@@ -36,6 +38,11 @@ class Stage(DataDir):
     def is_output_of(self, command: str) -> bool:
         """Whether `command` is this stage's or an earlier stage's."""
         return command in self._commands
+
+    def iterate_rows(self, name: str) -> Iterator[tuple[str, str]]:
+        """In file order, with repeated keys. A missing table has none."""
+        for block in read_blocks(self.get_path(name)) if self.has_file(name) else ():
+            yield from block.rows()
 
     def list_flag_tables(self) -> list[str]:
         """filter_data_dir merges the `flags.*` tables into one."""
@@ -77,8 +84,10 @@ class SetResults(NamedTuple):
 class Run(NamedTuple):
     directory: Path
     sets: list[SetResults]
-    source: str
-    """The run's --src; empty if it is not stored."""
+
+    def get_option(self, name: str) -> str:
+        """The value of an option of `run`, such as `--src`; empty if it is not stored."""
+        return _read_nearest_pipeline(self.directory).options.get(name, [""])[-1]
 
 
 def find_run(path: str | PathLike[str]) -> Run:
@@ -92,7 +101,7 @@ def find_run(path: str | PathLike[str]) -> Run:
     sets = [SetResults(name, _find_stages(child)) for name, child in candidates.items()]
     if not (sets := [results for results in sets if results.stages]):
         raise DataError(f"{directory} has no stage directories. Give the --out of `uttprep run`.")
-    return Run(directory, sets, _read_nearest_pipeline(directory).options.get("--src", [""])[-1])
+    return Run(directory, sets)
 
 
 def _read_nearest_pipeline(directory: Path) -> Pipeline:
@@ -120,9 +129,7 @@ def _is_stale(stage: Stage, source: Stage) -> bool:
         return False
     source_time, stage_time = ((s.path / RECORD_PATH).stat().st_mtime_ns for s in (source, stage))
     tables = () if stage.record.dropped else _UNCHANGED_TABLES.get(stage.command, ())
-    return source_time > stage_time and (
-        any(source.record.files.get(name) != stage.record.files.get(name) for name in tables)
-        or (
-            stage.command != "fix_data_dir" and source.record.size_out[0] != stage.record.size_in[0]
-        )
-    )
+    is_changed = any(source.record.files.get(n) != stage.record.files.get(n) for n in tables)
+    if stage.command != "fix_data_dir":
+        is_changed |= source.record.size_out[0] != stage.record.size_in[0]
+    return source_time > stage_time and is_changed

@@ -4,20 +4,19 @@ filter_data_dir saves them in DST/.uttprep/norms.json, so that a flag can be exp
 without reading the corpus again.
 """
 
-import json
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.quality.columns import FloatColumn
 from uttprep.quality.letters import ScriptNames
 
-FORMAT_VERSION = 1
 _BASELINE_PATH = f"{METADATA_DIRECTORY}/norms.json"
 
 MIN_SAMPLE_SIZE = 8
@@ -40,6 +39,18 @@ class RateBaseline(NamedTuple):
         """Actual over expected letter counts."""
         return (letter_counts + _SMOOTHING_LETTERS) / (self.rate * seconds + _SMOOTHING_LETTERS)
 
+    @classmethod
+    def from_sample(cls, letter_counts: FloatColumn, seconds: FloatColumn) -> RateBaseline:
+        rates = letter_counts / seconds
+        if len(rates) < MIN_SAMPLE_SIZE:
+            # The prior stops one wrong transcript out of two or three from becoming the median.
+            prior = [_PRIOR_RATE] * (2 if len(rates) == 1 else 1)
+            return cls(compute_median(np.append(rates, prior)), _SMALL_SAMPLE_FACTOR)
+        rate = compute_median(rates)
+        ratios = cls(rate, 1).compute_ratios(letter_counts, seconds)
+        factor = math.exp(_MAX_DEVIATIONS * compute_median(np.abs(np.log(ratios))))
+        return cls(rate, min(max(factor, _MIN_FACTOR), _MAX_FACTOR))
+
 
 class ScriptBaseline(NamedTuple):
     primary: Sequence[str]
@@ -54,18 +65,37 @@ class ScriptBaseline(NamedTuple):
             if script not in self.primary and not (rank and script in self.secondary)
         ]
 
+    @classmethod
+    def from_sample(cls, counts: Counter[ScriptNames], declared: Sequence[str]) -> ScriptBaseline:
+        """`counts` are of transcripts, and `declared` are the scripts of their language."""
+        leading, trailing = Counter[str](), Counter[str]()
+        for scripts, count in counts.items():
+            leading.update(dict.fromkeys(scripts[:1], count))
+            trailing.update(dict.fromkeys(scripts[1:], count))
+        total, max_count = leading.total(), max(leading.values(), default=0)
 
-# The keys of norms.json, in the order of the fields below.
-_JSON_KEYS = ("paces", "scripts", "sample_rate", "kept_share", "unknown_share")
+        def select_frequent(counts: Counter[str], fraction: float) -> set[str]:
+            threshold = min(max(fraction * total, MIN_SAMPLE_SIZE), total / 2)
+            return {script for script, count in counts.items() if count >= threshold}
+
+        primary = set(declared)
+        if total >= MIN_SAMPLE_SIZE or not primary:
+            primary |= select_frequent(leading, 0.2)
+            primary |= {script for script, count in leading.items() if count == max_count}
+            if "Hiragana" in select_frequent(leading + trailing, 0.2):
+                primary |= _JAPANESE_SCRIPTS
+        secondary = select_frequent(trailing, 0.05) if total >= MIN_SAMPLE_SIZE else set()
+        return cls(sorted(primary), sorted(secondary - primary))
 
 
-class CorpusBaseline(NamedTuple):
-    speaking_rates: Mapping[str, RateBaseline] = {}
+class CorpusBaseline(msgspec.Struct):
+    speaking_rates: Mapping[str, RateBaseline] = msgspec.field(default={}, name="paces")
     """By the value in utt2lang, or under "" if there is none. So is `scripts`."""
     scripts: Mapping[str, ScriptBaseline] = {}
     sample_rate: int | None = None
-    kept_ratio: float | None = None
-    unknown_ratio: float | None = None
+    kept_ratio: float | None = msgspec.field(default=None, name="kept_share")
+    unknown_ratio: float | None = msgspec.field(default=None, name="unknown_share")
+    format_version: Literal[1] = 1
 
 
 def compute_median(values: FloatColumn) -> float:
@@ -73,55 +103,14 @@ def compute_median(values: FloatColumn) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
-def estimate_rate_baseline(letter_counts: FloatColumn, seconds: FloatColumn) -> RateBaseline:
-    rates = letter_counts / seconds
-    if len(rates) < MIN_SAMPLE_SIZE:
-        # The prior stops one wrong transcript out of two or three from becoming the median.
-        prior = [_PRIOR_RATE] * (2 if len(rates) == 1 else 1)
-        return RateBaseline(compute_median(np.append(rates, prior)), _SMALL_SAMPLE_FACTOR)
-    rate = compute_median(rates)
-    ratios = RateBaseline(rate, 1).compute_ratios(letter_counts, seconds)
-    factor = math.exp(_MAX_DEVIATIONS * compute_median(np.abs(np.log(ratios))))
-    return RateBaseline(rate, min(max(factor, _MIN_FACTOR), _MAX_FACTOR))
-
-
-def estimate_script_baseline(
-    transcript_counts: Mapping[ScriptNames, int], declared_scripts: Sequence[str]
-) -> ScriptBaseline:
-    """`declared_scripts` are those of the language, if it is known."""
-    leading, trailing = Counter[str](), Counter[str]()
-    for scripts, count in transcript_counts.items():
-        leading.update(dict.fromkeys(scripts[:1], count))
-        trailing.update(dict.fromkeys(scripts[1:], count))
-    total = leading.total()
-
-    def select_frequent(counts: Counter[str], fraction: float) -> set[str]:
-        threshold = min(max(fraction * total, MIN_SAMPLE_SIZE), total / 2)
-        return {script for script, count in counts.items() if count >= threshold}
-
-    primary = set(declared_scripts)
-    if total >= MIN_SAMPLE_SIZE or not primary:
-        max_count = max(leading.values(), default=0)
-        primary |= select_frequent(leading, 0.2) | {s for s in leading if leading[s] == max_count}
-        if "Hiragana" in select_frequent(leading + trailing, 0.2):
-            primary |= _JAPANESE_SCRIPTS
-    secondary = select_frequent(trailing, 0.05) - primary if total >= MIN_SAMPLE_SIZE else set()
-    return ScriptBaseline(sorted(primary), sorted(secondary))
-
-
 def write_baseline(directory: Path, baseline: CorpusBaseline) -> None:
-    fields = {"format_version": FORMAT_VERSION, **dict(zip(_JSON_KEYS, baseline, strict=True))}
-    (directory / _BASELINE_PATH).write_text(json.dumps(fields, sort_keys=True) + "\n")
+    content = msgspec.json.format(msgspec.json.encode(baseline, order="sorted"), indent=0)
+    (directory / _BASELINE_PATH).write_bytes(content + b"\n")
 
 
 def read_baseline(directory: Path) -> CorpusBaseline:
     """Empty if filter_data_dir has not run: flags are then shown without the comparison."""
     try:
-        fields = json.loads((directory / _BASELINE_PATH).read_bytes())
+        return msgspec.json.decode((directory / _BASELINE_PATH).read_bytes(), type=CorpusBaseline)
     except FileNotFoundError, ValueError:
-        fields = {}
-    if fields.pop("format_version", None) != FORMAT_VERSION:
         return CorpusBaseline()
-    rates = {language: RateBaseline(*row) for language, row in fields.pop("paces").items()}
-    scripts = {language: ScriptBaseline(*row) for language, row in fields.pop("scripts").items()}
-    return CorpusBaseline(rates, scripts, *map(fields.get, _JSON_KEYS[2:]))

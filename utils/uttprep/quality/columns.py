@@ -1,5 +1,6 @@
 """Per-utterance tables as arrays in one row order, which keeps a million utterances compact."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ type FloatColumn = NDArray[np.float64]
 _TIME_MAP_FIELDS = re.compile(
     rb"\n[^ ]++ %b [^ ]++ ([1-9]\d*+) \d++ \d++ ([1-9]\d*+) " % VERSION.encode()
 )
+_KEY = re.compile(rb"\n[^ \n]++")
 
 
 class UtteranceColumns:
@@ -50,22 +52,23 @@ class UtteranceColumns:
     @property
     def speaking_rates(self) -> FloatColumn:
         """Letters per second."""
-        return self.letter_counts / np.where(self.seconds > 0, self.seconds, np.nan)
+        return self.compute_rates(self.letter_counts)
+
+    def compute_rates(self, counts: FloatColumn) -> FloatColumn:
+        return counts / np.where(self.seconds > 0, self.seconds, np.nan)
 
     def create_column(self) -> FloatColumn:
         return np.full(len(self.ids), np.nan)
 
-    def select_ids(self, mask: NDArray[np.bool]) -> list[str]:
-        return list(compress(self.ids, mask.tolist()))
+    def select_ids(self, rows: NDArray[np.bool] | Indices) -> list[str]:
+        return [self.ids[index] for index in np.arange(len(self.ids))[rows].tolist()]
 
     def iterate_blocks(self, name: str) -> Iterator[tuple[Indices, Block]]:
         """The lines of a table with their row indices. A missing table has none."""
         start = 0
         for block in read_blocks(self.data.get_path(name)) if self.data.has_file(name) else ():
             stop = start + len(block.raw_keys)
-            if (
-                block.raw_keys == self._keys[start:stop]
-            ):  # A complete, sorted table needs no lookup.
+            if block.raw_keys == self._keys[start:stop]:  # The usual case needs no lookup.
                 yield np.arange(start, stop), block
             else:
                 indices = np.array([self.index_by_id.get(utt, -1) for utt in block.keys])
@@ -79,12 +82,7 @@ class UtteranceColumns:
         """NaN for a missing row, and infinity for a value that is not a number."""
         column = self.create_column()
         for indices, block in self.iterate_blocks(name):
-            values = _remove_keys(block).splitlines()
-            try:
-                column[indices] = np.fromiter(map(float, values), float)
-            except ValueError:
-                column[indices] = list(map(_parse_number, values))
-            column[indices[np.isnan(column[indices])]] = np.inf
+            column[indices] = list(map(_parse_number, block.values()))
         return column
 
     def group_by_language(self) -> dict[str, Indices]:
@@ -101,7 +99,7 @@ class UtteranceColumns:
         oov_blocks = read_blocks(self.data.get_path("oov")) if count_unknown_words else ()
         counter = UnknownWordCounter(word for block in oov_blocks for word in block.raw_keys)
         for indices, block in self.iterate_blocks("text"):
-            text = _remove_keys(block)
+            text = _KEY.sub(b"\n", b"\n" + block.data)[1:]
             if self.data.delimiter != " ":
                 text = text.replace(self.data.delimiter.encode(), b" ")
             counts, scripts = measure_transcripts(text.decode())
@@ -127,20 +125,11 @@ class UtteranceColumns:
         return frames / rates, rates
 
 
-def _remove_keys(block: Block) -> bytes:
-    data = np.frombuffer(block.data, np.uint8)
-    key_lengths = np.fromiter(map(len, block.raw_keys), np.intp)
-    line_lengths = np.diff(np.flatnonzero(data == ord("\n")), prepend=-1)
-    run_lengths = np.column_stack([key_lengths, line_lengths - key_lengths]).ravel()
-    is_value = np.tile([False, True], len(key_lengths)).repeat(run_lengths)
-    return bytes(data[is_value].data)
-
-
-def _parse_number(value: bytes) -> float:
+def _parse_number(value: str) -> float:
     try:
-        return float(value)
+        return math.inf if math.isnan(number := float(value)) else number
     except ValueError:
-        return np.nan
+        return math.inf
 
 
 def parse_time_map(data: DataDir, utt: str, value: str) -> TimeMap:

@@ -88,7 +88,7 @@ def format_placeholder(text: str) -> str:
 def _find_utterance(name: str, resolver: IdResolver) -> str | None:
     if not (matches := resolver.resolve_id(name)):
         return None
-    utts = sorted({utt for each in matches.values() for utt in each})
+    utts = resolver.list_ids(name)
     if len(utts) > 1:
         raise DataError(f"its id refers to {len(utts)} utterances, such as {utts[0]}")
     if utts and list(matches) != utts and utts[0] not in (name, name.partition("/")[2]):
@@ -103,7 +103,7 @@ def _check_other_sets(
     names = [name for name in utts_by_name if not resolver.layout.is_this_set(name.split("/")[0])]
     texts = lookup_values(resolver.data.path / "text", {utts_by_name[name][1] for name in names})
     for other in resolver.other_sets if names else ():
-        pairs = [(n, u) for n in names for utts in other.resolve_id(n).values() for u in utts]
+        pairs = [(name, utt) for name in names for utt in other.list_ids(name)]
         other_texts = lookup_values(other.data.path / "text", {utt for _, utt in pairs})
         for name, other_utt in pairs:
             number, utt = utts_by_name[name]

@@ -5,6 +5,7 @@ import math
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -39,26 +40,27 @@ def filter_utterances(
     source: DataDir, output: StageOutput, options: FilterOptions, sets: Sequence[PrecedingSet]
 ) -> None:
     columns = UtteranceColumns(source)
-    path = (
-        source.get_path(FINGERPRINTS_FILENAME) if source.has_file(FINGERPRINTS_FILENAME) else None
-    )
-    row_count = sum(len(indices) for indices, _ in columns.iterate_blocks(FINGERPRINTS_FILENAME))
-    fingerprints = None
-    if options.requires_fingerprints and row_count < len(columns.ids):
-        fingerprints = dict(source.read_table(FINGERPRINTS_FILENAME)) if path else {}
-    _complete_columns(columns, output, options, fingerprints)
+    fingerprints = _complete_columns(columns, output, options)
     analysis = QualityAnalysis(columns)
     flags, reasons = analysis.flags, dict[str, str]()
-    for utt, reason in [*_apply_rules(columns, flags, options), *output.dropped.items()]:
-        reasons.setdefault(utt, reason)
+
+    def add_reasons(rows: Iterable[tuple[str, str]]) -> None:
+        for utt, reason in rows:
+            reasons.setdefault(utt, reason)
+
+    add_reasons(chain(_apply_rules(columns, flags, options), output.dropped.items()))
     if fingerprints:
         output.write_table(FINGERPRINTS_FILENAME, fingerprints)
-        path = output.staging_directory / FINGERPRINTS_FILENAME
-    originals = _find_originals(columns, path, sets, reasons) if path else {}
-    for utt in originals:
-        flags[utt] = sort_by_severity([*flags.get(utt, ()), "duplicate_audio"])
-    for utt, reason in _apply_flags({utt: flags[utt] for utt in originals}, options):
-        reasons.setdefault(utt, reason)
+    if is_compared := bool(fingerprints) or source.has_file(FINGERPRINTS_FILENAME):
+        data = DataDir(output.staging_directory) if fingerprints else source
+        originals = _find_originals(columns, data.get_path(FINGERPRINTS_FILENAME), sets, reasons)
+        output.write_table(DUPLICATES_FILENAME, originals)
+        analysis.add_flag("duplicate_audio", originals)
+        add_reasons(_apply_flags({utt: flags[utt] for utt in originals}, options))
+        copies = {utt: value for utt, value in originals.items() if utt not in reasons}
+        # A run that trains on nothing but its test set does so on purpose.
+        may_drop = options.drop_test_audio and len(copies) + len(reasons) < len(columns.ids)
+        add_reasons(_check_leakage(copies, sets, may_drop))
     for utt, reason in reasons.items():
         output.drop_utterance(utt, format_drop_reason(reason, flags.get(utt, [])))
     for utt, cause in _find_inconsistent_ids(columns):
@@ -68,11 +70,8 @@ def filter_utterances(
     kept_flags = {utt: " ".join(flags[utt]) for utt in flags.keys() - output.dropped.keys()}
     output.write_table(FLAGS_FILENAME, kept_flags)
     if fingerprints:
-        kept = fingerprints.keys() - reasons.keys()
+        kept = fingerprints.keys() - output.dropped.keys()
         output.write_table(FINGERPRINTS_FILENAME, {utt: fingerprints[utt] for utt in kept})
-    if path:
-        output.write_table(DUPLICATES_FILENAME, originals)
-        _warn_of_leakage({utt: originals[utt] for utt in originals.keys() - reasons.keys()}, sets)
     _set_sizes(columns, output)
     write_baseline(output.staging_directory, analysis.baseline)
     if options.drop_list:
@@ -81,13 +80,11 @@ def filter_utterances(
     counts = Counter(name for names in flags.values() for name in names)
     details = ", ".join(f"{name} {counts[name]:,}" for name in sort_by_severity(counts))
     log.info(f"flagged {format_count(len(flags), 'utterance')}{details and ': '}{details}")
-    checked = {*counts, "any", *(["duplicate_audio"] if path else [])}
+    checked = {*counts, "any", *(["duplicate_audio"] if is_compared else [])}
     check_unmatched_flags(source, set(options.drop_flags or ()) - checked)
     if long_ids := [utt for utt, value in kept_flags.items() if "too_long" in value.split()]:
         is_segmented = source.has_file(SOURCE_IDS_FILENAME)
-        remedy = (
-            "Lower --max-segment-duration" if is_segmented else "Add --segment true to cut them"
-        )
+        remedy = "Lower --max-segment-duration" if is_segmented else "Add --segment true"
         log.warning(
             f"{format_count(len(long_ids), 'utterance')} over {MAX_UTTERANCE_SECONDS} s, such as "
             f"{min(long_ids)}: trainers discard such audio or run out of memory. {remedy}, or "
@@ -109,33 +106,36 @@ def _find_originals(
     }
 
 
-def _warn_of_leakage(originals: Mapping[str, str], sets: Sequence[PrecedingSet]) -> None:
+def _check_leakage(
+    originals: Mapping[str, str], sets: Sequence[PrecedingSet], may_drop: bool
+) -> Iterator[tuple[str, str]]:
+    """Warn of the copies of a held-out set's audio, and give a drop reason for a test set's."""
     for each in sets:
         ids = [utt for utt, value in originals.items() if value.partition(" ")[2] == each.name]
-        if ids and each.is_held_out:
-            log.warning(
-                f"audio of the set {each.name} is also in {format_count(len(ids), 'utterance')} "
-                f"of this set, such as {min(ids)}, so scores on {each.name} will be too good. "
-                "Add --drop-flags duplicate_audio."
-            )
+        if not (ids and each.is_held_out):
+            continue
+        outcome = f"Scores on {each.name} will be too good: add --drop-flags duplicate_audio."
+        if each.is_test and may_drop:
+            outcome = "Such copies are dropped, unless you add --drop-test-audio false."
+            yield from ((utt, f"audio of a test set: {each.name}") for utt in ids)
+        log.warning(
+            f"audio of the set {each.name} is also in {format_count(len(ids), 'utterance')} "
+            f"of this set, such as {min(ids)}. {outcome}"
+        )
 
 
 def _set_sizes(columns: UtteranceColumns, output: StageOutput) -> None:
     """Saves `run_stage` a pass over the tables of SRC and DST."""
     if columns.data.has_file("utt2dur") and not np.isnan(columns.seconds).any():
         is_dropped = np.fromiter(map(output.dropped.__contains__, columns.ids), bool)
-        kept = columns.seconds[~is_dropped]
-        output.size_in, output.size_out = (
-            Size(len(s), math.fsum(s.tolist())) for s in (columns.seconds, kept)
-        )
+        both = columns.seconds, columns.seconds[~is_dropped]
+        output.size_in, output.size_out = (Size(len(s), math.fsum(s.tolist())) for s in both)
 
 
 def _complete_columns(
-    columns: UtteranceColumns,
-    output: StageOutput,
-    options: FilterOptions,
-    fingerprints: dict[str, str] | None,
-) -> None:
+    columns: UtteranceColumns, output: StageOutput, options: FilterOptions
+) -> dict[str, str] | None:
+    """Read from the audio what no table gives. Returns all fingerprints, if any was computed."""
     source = columns.data
     if options.max_mismatch is not None and not source.has_file("utt2mismatch"):
         raise DataError(
@@ -145,6 +145,10 @@ def _complete_columns(
     has_rate_limit = (options.min_speaking_rate, options.max_speaking_rate) != (None, None)
     if has_rate_limit or options.drop_empty_text:
         source.get_path("text")
+    row_count = sum(len(indices) for indices, _ in columns.iterate_blocks(FINGERPRINTS_FILENAME))
+    fingerprints = None
+    if options.requires_fingerprints and row_count < len(columns.ids):
+        fingerprints = dict(source.read_table(FINGERPRINTS_FILENAME)) if row_count else {}
     errors = measure_audio(columns, output, fingerprints)
     if has_rate_limit or (options.min_duration, options.max_duration) != (None, None):
         if not errors and np.isnan(columns.seconds).all():
@@ -154,6 +158,7 @@ def _complete_columns(
     elif lines := [f"{utt}: {error}" for utt, error in sorted(errors.items())]:
         count = format_count(len(lines), "utterance")
         log.warning(f"cannot read the duration of {count}:\n{format_truncated_list(lines, 3)}")
+    return fingerprints
 
 
 def _apply_rules(

@@ -74,12 +74,17 @@ def list_flag_tables(data: DataDir) -> list[str]:
 
 def read_flags(data: DataDir, tables: Iterable[str]) -> FlagsByUtterance:
     flags: FlagsByUtterance = {}
-    split_value = cache(str.split)
     for name in tables:
-        for utt, value in stream_rows(data.get_path(name)):
-            if value:
-                flags[utt] = flags[utt] + value.split() if utt in flags else split_value(value)
+        add_flags(flags, stream_rows(data.get_path(name)))
     return flags
+
+
+def add_flags(flags: FlagsByUtterance, rows: Iterable[tuple[str, str]]) -> None:
+    """Merge the rows of a flag table into `flags`, whose lists stay sorted by severity."""
+    parse_value = cache(lambda *values: sort_by_severity(" ".join(values).split()))
+    for utt, value in rows:
+        if value:
+            flags[utt] = parse_value(value, *flags.get(utt, ()))
 
 
 def parse_flag_names(text: str) -> list[str]:

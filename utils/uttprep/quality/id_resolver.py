@@ -12,7 +12,7 @@ from uttprep.datadir.schema import DROPPED_FILENAME, OLD_IDS_FILENAME, ORIGINAL_
 from uttprep.datadir.table import read_blocks, stream_rows
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.quality.run_layout import RunLayout
-from uttprep.quality.segment_ids import SegmentId, SourceTimes, parse_segment_id
+from uttprep.quality.segment_ids import SegmentId, Track, parse_segment_id, read_tracks
 
 FORMER_ID_TABLES = (OLD_IDS_FILENAME, ORIGINAL_IDS_FILENAME)
 SOURCE_IDS_FILENAME = "utt2source"
@@ -31,7 +31,7 @@ class IdResolver:
 
     def __init__(self, data: DataDir, ids: Container[str] | None = None) -> None:
         self.data, self.layout = data, RunLayout(data.path)
-        self.ids = _read_keys([data.get_path(data.utterance_table)]) if ids is None else ids
+        self.ids = read_keys([data.get_path(data.utterance_table)]) if ids is None else ids
 
     def resolve_id(self, name: str) -> Matches:
         if len(name) > _MAX_ID_CHARACTERS:
@@ -40,6 +40,9 @@ class IdResolver:
         if matches := utt and self.layout.is_this_set(prefix) and self._resolve_plain_id(utt):
             return matches
         return self._resolve_plain_id(name)
+
+    def list_ids(self, name: str) -> list[str]:
+        return sorted({utt for utts in self.resolve_id(name).values() for utt in utts})
 
     def is_known(self, name: str) -> bool:
         """Whether `name` refers to an utterance of this set or of another."""
@@ -97,20 +100,21 @@ class IdResolver:
         """The utterances that now have the words of an earlier segment, if that is certain."""
         if not self._match_ids([segment.source]):
             segment = segment._replace(source=next(self._find_renamed_ids(segment.source), ""))
-        if sources := self._source_times.find_joined_sources(segment):
+        tracks = [table[segment.source] for table in self._tracks if segment.source in table]
+        for sources in filter(None, map(segment.list_joined_sources, tracks)):
             return {source: [] for source in sources} | self._match_ids(sources)
         utts = self._ids_by_source.get(segment.source, [segment.source])
         cuts = {u: parse_segment_id(u) for u in utts if self._sources.get(u) == segment.source != u}
-        if spans := self._source_times.list_spans(segment.source):
-            is_cut = any(start <= segment.start < segment.end <= end for start, end in spans)
+        if tracks:
+            is_cut = any(segment.is_inside(track[segment.source]) for track in tracks)
         else:  # In a run, it is a whole recording, which cannot have been joined.
             is_cut = self.layout.is_run or bool(cuts)
         utts = [u for u in utts if u in self.ids and segment.has_overlap(cuts.get(u) or segment)]
         return {name: utts} if is_cut and utts else {}
 
     @cached_property
-    def _source_times(self) -> SourceTimes:
-        return SourceTimes(self.layout.siblings)
+    def _tracks(self) -> list[dict[str, Track]]:
+        return list(read_tracks(self.layout.siblings))
 
     @cached_property
     def _sources(self) -> dict[str, str]:
@@ -137,13 +141,13 @@ class IdResolver:
                 for utt, former_id in stream_rows(path):
                     table[former_id].append(utt)
                 ids = table | ids
-        return dict(ids)
+        return ids
 
     @cached_property
     def _dropped_ids(self) -> set[str]:
-        return _read_keys(path / DROPPED_FILENAME for path in self.layout.list_unfiltered_stages())
+        return read_keys(path / DROPPED_FILENAME for path in self.layout.list_unfiltered_stages())
 
 
-def _read_keys(paths: Iterable[Path]) -> set[str]:
+def read_keys(paths: Iterable[Path]) -> set[str]:
     blocks = (block for path in paths if path.is_file() for block in read_blocks(path))
     return {key for block in blocks for key in block.keys}

@@ -1,17 +1,17 @@
 """The embedded sample: audio, waveform and flag measurements of the most suspect utterances."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import cache
 from typing import Any
 
+from uttprep.audio.reader import Audio, open_audio
 from uttprep.errors import DataError
 from uttprep.inspection.evidence import describe_flag
 from uttprep.inspection.history import AudioLocation, History, read_histories
 from uttprep.inspection.timeline import compute_ticks
-from uttprep.report.preview import MAX_RATE, MIN_RATE, AudioPreview, PreviewReader
-from uttprep.report.selection import RowReference
-from uttprep.report.summary import SetSummary
+from uttprep.report.preview import MAX_RATE, MIN_RATE, AudioPreview
+from uttprep.report.selection import Reference
 from uttprep.vad.scp import Interval, load_intervals
 
 _MAX_PREVIEW_SECONDS = 30.0
@@ -19,95 +19,67 @@ _LEAD_IN_SECONDS = 2.0
 _MAX_AUDIO_BYTES = 5_000_000  # Base64 adds a third, and a small report should fit in an email.
 _MAX_TICKS = 9
 
-
-@dataclass
-class UtteranceDetails:
-    summary: SetSummary
-    history: History
-    before: AudioPreview | None = None
-    after: AudioPreview | None = None
-    errors: list[str] = field(default_factory=list)
-    """Why a preview is missing."""
-
-    @property
-    def seconds(self) -> float:
-        return sum(preview.seconds for preview in (self.before, self.after) if preview)
-
-    def read_previews(self, reader: PreviewReader) -> None:
-        def try_read(location: AudioLocation | None, window: Interval) -> AudioPreview | None:
-            try:
-                return reader.read_preview(location, window) if location else None
-            except DataError as error:
-                self.errors.append(str(error))
-                return None
-
-        start = max(self._find_speech_start() - _LEAD_IN_SECONDS, 0)
-        self.before = try_read(self.history.source_audio, (start, start + _MAX_PREVIEW_SECONDS))
-        window = 0.0, _MAX_PREVIEW_SECONDS
-        if self.before and self.history.time_map:  # Both players cover the same words.
-            start = self.before.offset_seconds
-            window = self.history.time_map.to_trimmed(start, start + _MAX_PREVIEW_SECONDS)
-        self.after = try_read(self.history.trimmed_audio, window)
-
-    def _find_speech_start(self) -> float:
-        """Audio that was converted but not cut has its speech only in vad.scp."""
-        time_map = self.history.time_map
-        starts = [time_map.intervals[0][0] if time_map else 0.0]
-        with suppress(DataError):
-            speech = load_intervals(self.history.get_last("vad.scp") or "", MAX_RATE)
-            starts.append(min(speech)[0] if speech else 0.0)
-        return max(starts)
-
-    def serialize_details(self, rate: int) -> dict[str, Any]:
-        history, before, time_map = self.history, self.before, self.history.time_map
-        pronounced = history.get_last("text.faked")
-        return {
-            "evidence": {
-                f: describe_flag(f, history, self.summary.baseline) for f in history.flags
-            },
-            "errors": [error[:300] for error in self.errors],
-            "pronounced": pronounced if pronounced != history.get_last("text") else None,
-            "sampleRate": time_map and time_map.rate,
-            "channel": history.source_audio and history.source_audio.channel,
-            "kept": time_map and time_map.intervals,
-            "waveform": before and before.format_svg_path(),
-            "ticks": before and compute_ticks(before.seconds, _MAX_TICKS),
-            "before": _serialize_preview(before, rate),
-            "after": _serialize_preview(self.after, rate),
-        }
+type Details = dict[str, Any]
+"""One utterance's object for the page's script."""
 
 
-def read_details(
-    summaries: Sequence[SetSummary], references: Sequence[RowReference]
-) -> dict[RowReference, UtteranceDetails]:
+def read_details(references: Sequence[Reference]) -> dict[Reference, Details]:
     """The details of as many of `references` as fit in the page."""
-    ids = {each: summaries[each.set_index].columns.ids[each.row] for each in references}
-    histories = [
-        read_histories(summary.results, [ids[each] for each in ids if each.set_index == index])
-        for index, summary in enumerate(summaries)
-    ]
+    histories = {
+        summary: read_histories(summary.results, [utt for s, utt in references if s is summary])
+        for summary in dict(references)
+    }
     details, seconds = {}, 0.0
-    with PreviewReader() as reader:
-        for reference, utt in ids.items():
+    with ExitStack() as stack:
+        open_recording = cache(lambda entry: stack.enter_context(open_audio(entry)))
+        for summary, utt in references:
             if (seconds + 2 * _MAX_PREVIEW_SECONDS) * MIN_RATE > _MAX_AUDIO_BYTES:
                 break
-            if history := histories[reference.set_index].get(utt):
-                details[reference] = UtteranceDetails(summaries[reference.set_index], history)
-                details[reference].read_previews(reader)
-                seconds += details[reference].seconds
+            if history := histories[summary].get(utt):
+                details[summary, utt] = each = _read_utterance(history, open_recording)
+                each["evidence"] = {
+                    flag: describe_flag(flag, history, summary.baseline) for flag in history.flags
+                }
+                seconds += sum(each[side].seconds for side in ("before", "after") if each[side])
+    rate = MAX_RATE if seconds * MAX_RATE <= _MAX_AUDIO_BYTES else MIN_RATE
+    for each in details.values():
+        each |= {
+            side: each[side].serialize_track(rate) for side in ("before", "after") if each[side]
+        }
     return details
 
 
-def choose_sample_rate(details: Sequence[UtteranceDetails]) -> int:
-    """The highest rate at which all previews fit in the page."""
-    seconds = sum(each.seconds for each in details)
-    return MAX_RATE if seconds * MAX_RATE <= _MAX_AUDIO_BYTES else MIN_RATE
+def _read_utterance(history: History, open_recording: Callable[[str], Audio]) -> Details:
+    errors, time_map = [], history.time_map
 
+    def read_preview(location: AudioLocation | None, window: Interval) -> AudioPreview | None:
+        try:
+            if location and location.is_whole_recording:  # Only segments share an open file.
+                with open_audio(location.entry) as audio:
+                    return AudioPreview(audio, location, window)
+            return location and AudioPreview(open_recording(location.entry), location, window)
+        except DataError as error:
+            errors.append(str(error)[:300])
+            return None
 
-def _serialize_preview(preview: AudioPreview | None, rate: int) -> dict[str, Any] | None:
-    return preview and {
-        "url": preview.encode_data_url(rate),
-        "offset": preview.offset_seconds,
-        "seconds": preview.seconds,
-        "totalSeconds": preview.utterance_seconds,
+    start = time_map.intervals[0][0] if time_map else 0.0
+    with suppress(DataError):  # Audio that was converted but not cut has its speech only here.
+        speech = load_intervals(history.get_last("vad.scp") or "", MAX_RATE)
+        start = max(start, min(speech)[0] if speech else 0.0)
+    start = max(start - _LEAD_IN_SECONDS, 0)
+    before = read_preview(history.source_audio, (start, start + _MAX_PREVIEW_SECONDS))
+    window = 0.0, _MAX_PREVIEW_SECONDS
+    if before and time_map:  # Both players cover the same words.
+        window = time_map.to_trimmed(before.offset, before.offset + _MAX_PREVIEW_SECONDS)
+    pronounced = history.get_last("text.faked")
+    return {
+        "before": before,
+        "after": read_preview(history.trimmed_audio, window),
+        "errors": errors,
+        "pronounced": pronounced if pronounced != history.get_last("text") else None,
+        "sampleRate": time_map and time_map.rate,
+        "channel": history.source_audio and history.source_audio.channel,
+        "kept": time_map and time_map.intervals,
+        "waveform": before and before.format_svg_path(),
+        "ticks": before and compute_ticks(before.seconds, _MAX_TICKS),
     }

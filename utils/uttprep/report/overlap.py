@@ -20,54 +20,34 @@ class SharedValues(NamedTuple):
     examples: list[str]
 
 
-class SetOverlap(NamedTuple):
-    larger: SetSummary
-    smaller: SetSummary
-    audio: SharedValues
-    speakers: SharedValues
-    sentences: SharedValues
+type Overlap = tuple[SetSummary, SetSummary, dict[str, SharedValues]]
+"""The larger set, the smaller, and what they share by kind: recording, speaker or sentence."""
 
 
-def find_overlaps(summaries: Sequence[SetSummary]) -> list[SetOverlap]:
-    """The pairs of sets that share anything after their last stage."""
-    if len(summaries) < 2:
-        return []
-    speakers, sentences = (
-        {summary: _count_values(summary, table) for summary in summaries}
-        for table in ("utt2spk", "text")
-    )
-    audio = {summary: _count_copies(summary, summaries) for summary in summaries}
-    overlaps = [
-        SetOverlap(
-            a,
-            b,
-            _intersect_counts(audio[a], audio[b]),
-            _intersect_counts(speakers[a], speakers[b]),
-            _intersect_counts(sentences[a], sentences[b]),
-        )
-        for a, b in combinations(sorted(summaries, key=lambda s: -s.sizes[-1].utterances), 2)
-    ]
-    overlaps.sort(key=lambda each: not each.audio.value_count)
-    return [o for o in overlaps if any(shared.value_count for shared in o[2:])][:_MAX_PAIRS]
+def find_overlaps(summaries: Sequence[SetSummary]) -> list[Overlap]:
+    """The pairs of sets that share anything after their last stage; those with audio first."""
+    by_size = sorted(summaries, key=lambda summary: -summary.sizes[-1].utterances)
+    counts = {summary: _count_values(summary, summaries) for summary in by_size if by_size[1:]}
+    overlaps = []
+    for larger, smaller in combinations(by_size, 2):
+        shared = {}
+        for kind, values in counts[smaller].items():
+            common = values.keys() & counts[larger][kind].keys()
+            examples = heapq.nsmallest(_MAX_EXAMPLES, common, key=lambda v: (-values[v], v))
+            shared[kind] = SharedValues(len(common), sum(values[v] for v in common), examples)
+        if any(each.value_count for each in shared.values()):
+            overlaps.append((larger, smaller, shared))
+    return sorted(overlaps, key=lambda each: not each[2]["recording"].value_count)[:_MAX_PAIRS]
 
 
-def _intersect_counts(larger: Counter[str], smaller: Counter[str]) -> SharedValues:
-    shared = larger.keys() & smaller.keys()
-    examples = heapq.nsmallest(_MAX_EXAMPLES, shared, key=lambda value: (-smaller[value], value))
-    return SharedValues(len(shared), sum(smaller[value] for value in shared), examples)
-
-
-def _count_copies(summary: SetSummary, summaries: Sequence[SetSummary]) -> Counter[str]:
-    """By the SET/UTT of an original, the kept utterances of this set that have its audio."""
-    name = summary.results.name
+def _count_values(summary: SetSummary, summaries: Sequence[SetSummary]) -> dict[str, Counter[str]]:
+    """A recording is the SET/UTT of its original. A speaker that equals the id is unknown."""
+    name, stage = summary.results.name, summary.results.stages[-1]
     originals = {o[1]: o for each in summaries for o in each.originals.values() if o[0] == name}
-    rows = (originals | summary.originals).items()
-    return Counter("/".join(original) for utt, original in rows if utt not in summary.drops.reasons)
-
-
-def _count_values(summary: SetSummary, table: str) -> Counter[str]:
-    """A speaker that equals the utterance id is unknown, so it is not counted."""
-    stage = summary.results.stages[-1]
-    rows = stream_rows(stage.get_path(table)) if stage.has_file(table) else ()
-    rows = (row for row in rows if row[0] not in summary.listed_ids)
-    return Counter(value for utt, value in rows if value and value != utt)
+    kept = (o for utt, o in (originals | summary.originals).items() if utt not in summary.reasons)
+    counts = {"recording": Counter(map("/".join, kept))}
+    for kind, table in ("speaker", "utt2spk"), ("sentence", "text"):
+        rows = stream_rows(stage.get_path(table)) if stage.has_file(table) else ()
+        values = (value for utt, value in rows if utt not in summary.listed_ids and value != utt)
+        counts[kind] = Counter(filter(None, values))
+    return counts

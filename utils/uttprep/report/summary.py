@@ -1,24 +1,21 @@
 """The statistics of one set, from one pass over each of its tables."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from uttprep.datadir.lookup import lookup_values
-from uttprep.datadir.schema import DUPLICATES_FILENAME
+from uttprep.datadir.schema import DROPPED_FILENAME, DUPLICATES_FILENAME
 from uttprep.datadir.size import Size, measure_size
-from uttprep.datadir.table import stream_rows
 from uttprep.inspection.run import SetResults, Stage
-from uttprep.inspection.segmentation import count_segmentation
 from uttprep.quality.baseline import read_baseline
 from uttprep.quality.columns import UtteranceColumns
-from uttprep.quality.drop_list import read_drop_list
-from uttprep.quality.flags import read_flags
-from uttprep.quality.id_resolver import IdResolver, Matches
-from uttprep.report.drops import DropSummary
+from uttprep.quality.drop_list import DROP_LIST_REASON, read_drop_list
+from uttprep.quality.flags import parse_drop_reason, read_flags
+from uttprep.quality.id_resolver import SOURCE_IDS_FILENAME, IdResolver
+from uttprep.report.drops import group_by_category
 from uttprep.report.histogram import build_histogram
 
 _MAX_WORDS = 40
@@ -32,74 +29,98 @@ class OovSummary(NamedTuple):
 
 
 class SetSummary:
-    def __init__(self, results: SetResults, drop_list: Path | None = None) -> None:
+    def __init__(self, results: SetResults, drop_list: Path | None) -> None:
         last_stage = results.stages[-1]
-        self.results = results
-        self.baseline = read_baseline(last_stage.path)
-        self.drops = DropSummary(results)
-        self.flags = read_flags(last_stage, last_stage.list_flag_tables()) | self.drops.flags
+        self.results, self.baseline = results, read_baseline(last_stage.path)
+        self.flags = read_flags(last_stage, last_stage.list_flag_tables())
+        self.drops = {stage: self._read_drops(stage) for stage in results.stages}
+        """By stage, and then by id, the reason."""
+        self.reasons = {utt: text for rows in self.drops.values() for utt, text in rows.items()}
+        self.drop_groups = [
+            (s, *g) for s, rows in self.drops.items() for g in group_by_category(rows)
+        ]
         self.originals: dict[str, tuple[str, str]] = {}
         """By duplicate, the set name and the id of its original."""
         filtered = results.find_last_with(DUPLICATES_FILENAME)
         self.is_audio_compared = filtered is not None
-        for utt, value in stream_rows(filtered.get_path(DUPLICATES_FILENAME)) if filtered else ():
+        for utt, value in filtered.iterate_rows(DUPLICATES_FILENAME) if filtered else ():
             original, _, set_name = value.partition(" ")
             self.originals[utt] = set_name or results.name, original
         self.sizes = _measure_stages(results.stages)
-        segmented = results.find_stage("segment_data")
-        self.segmentation = count_segmentation(segmented) if segmented else None
-        self.columns = columns = UtteranceColumns(
-            results.get_unfiltered_stage(), count_unknown_words=False
+        # Audio that was dropped before it was opened has no duration.
+        seconds = next((size.seconds for size in self.sizes if size.seconds is not None), None)
+        self.input_size = Size(
+            self.sizes[0].utterances + len(self.drops[results.stages[0]]), seconds
         )
-        self.listed: Matches = {}
-        if drop_list:
-            resolver = IdResolver(columns.data, columns.index_by_id)
-            self.listed = read_drop_list(drop_list, resolver, is_strict=False)
-        resolved_ids = set[str]().union(*self.listed.values())
-        self.listed |= {utt: [utt] for utt in self.drops.listed_ids - resolved_ids}
-        self.listed_ids = resolved_ids | self.drops.listed_ids
+        stage = results.get_unfiltered_stage()
+        self.columns = columns = UtteranceColumns(stage, count_unknown_words=False)
+        self.resolver = IdResolver(stage, columns.index_by_id)
+        self.listed = read_drop_list(drop_list, self.resolver, is_strict=False) if drop_list else {}
+        self.listed_ids = set[str]().union(*self.listed.values())
         """The page must not contain their text or audio, even if a test set keeps them."""
-        self.oov = _summarize_oov(results, self.listed_ids)
-        self.remaining_flags = {
-            utt: names
-            for utt, names in self.flags.items()
-            if utt not in self.drops.reasons and utt not in self.listed_ids
-        }
+        for utt, reason in self.reasons.items():
+            if reason == DROP_LIST_REASON and utt not in self.listed_ids:
+                self.listed[utt] = [utt]
+                self.listed_ids.add(utt)
+        remaining_ids = self.flags.keys() - self.reasons.keys() - self.listed_ids
+        self.flagged_count = len(remaining_ids)
+        self.flag_counts = Counter(name for utt in remaining_ids for name in self.flags[utt])
 
         durations = {"so far": columns.seconds}
         if last_stage.is_output_of("trim_silence"):
-            is_kept = [utt not in self.drops.reasons for utt in columns.ids]
+            is_kept = [utt not in self.reasons for utt in columns.ids]
             durations = {"before": columns.source_seconds, "after": columns.seconds[is_kept]}
         self.durations = build_histogram(durations)
-        rates = columns.speaking_rates
-        self.rates = build_histogram({"rate": rates[rates > 0]})
-        self.mismatches = columns.read_numbers("utt2mismatch")
-        self.shifts = columns.read_numbers("utt2shift")
-        self.shift_histogram = build_histogram({"shift": np.abs(self.shifts)})
+        self.rates = build_histogram({"rate": columns.speaking_rates[columns.letter_counts > 0]})
+        self.mismatches, self.shifts = map(columns.read_numbers, ["utt2mismatch", "utt2shift"])
+        self.shift_histogram = build_histogram({"shift": abs(self.shifts)})
         self.mismatch_histogram = build_histogram({"mismatch": self.mismatches.clip(0)})
-        self.rate_deviations = np.zeros(len(columns.ids))
-        """The absolute log2 ratio of each utterance's actual to expected letter count."""
-        for language, indices in columns.group_by_language().items():
-            if baseline := self.baseline.speaking_rates.get(language):
-                indices = indices[rates[indices] > 0]
-                ratios = baseline.compute_ratios(
-                    columns.letter_counts[indices], columns.seconds[indices]
-                )
-                self.rate_deviations[indices] = np.abs(np.log2(ratios))
 
-    @property
-    def input_size(self) -> Size:
-        """Audio that was dropped before it was opened has no duration."""
-        seconds = next((size.seconds for size in self.sizes if size.seconds is not None), None)
-        first_stage = self.results.stages[0]
-        dropped_count = sum(
-            group.count for group in self.drops.groups if group.stage is first_stage
+    def can_show(self, utt: str) -> bool:
+        return utt in self.columns.index_by_id and utt not in self.listed_ids
+
+    @cached_property
+    def oov(self) -> OovSummary | None:
+        if not (stage := self.results.find_last_with("oov")):
+            return None
+        counts, word_counts = (
+            Counter({word: int(n) if n.isdecimal() else 1 for word, n in stage.iterate_rows(name)})
+            for name in ("oov", "words")
         )
-        return Size(self.sizes[0].utterances + dropped_count, seconds)
+        listed_text = " ".join(lookup_values(stage.path / "text", self.listed_ids).values())
+        counts -= Counter(listed_text.replace(stage.delimiter, " ").split())
+        frequent = heapq.nsmallest(_MAX_WORDS, counts.items(), key=lambda row: (-row[1], row[0]))
+        return OovSummary(frequent, len(counts), counts.total(), word_counts.total())
 
-    def count_flags(self) -> Counter[str]:
-        """Among the utterances that are neither dropped nor listed."""
-        return Counter(name for names in self.remaining_flags.values() for name in names)
+    @cached_property
+    def segmentation(self) -> dict[str, object] | None:
+        """How many utterances segment_data split and joined, and how much it excluded."""
+        stage = self.results.find_stage("segment_data")
+        if not (stage and stage.has_file(SOURCE_IDS_FILENAME)):
+            return None
+        sources = [value for utt, value in stage.iterate_rows(SOURCE_IDS_FILENAME) if value != utt]
+        split, joined = [s for s in sources if " " not in s], [s for s in sources if " " in s]
+        seconds, word_count = defaultdict[str, float](float), 0
+        for _, value in stage.iterate_rows("excluded"):
+            match value.split():
+                case ["unspoken", *words]:
+                    word_count += len(words)
+                case [kind, start, end]:
+                    seconds[kind] += float(end) - float(start)
+        return {
+            "cut": (len(set(split)), len(split)),
+            "joined": (len(set(" ".join(joined).split())), len(joined)),
+            "excluded_seconds": seconds,
+            "unspoken_words": word_count,
+        }
+
+    def _read_drops(self, stage: Stage) -> dict[str, str]:
+        reasons = {}
+        for utt, value in stage.iterate_rows(DROPPED_FILENAME):
+            reasons[utt], flags = parse_drop_reason(value)
+            if flags:
+                self.flags[utt] = flags
+        return reasons
 
 
 def _measure_stages(stages: list[Stage]) -> list[Size]:
@@ -115,20 +136,3 @@ def _measure_stages(stages: list[Stage]) -> list[Size]:
             next_input = size if size.utterances == next_input.utterances else None
         sizes.insert(0, size)
     return sizes
-
-
-def _summarize_oov(results: SetResults, listed_ids: set[str]) -> OovSummary | None:
-    if not (stage := results.find_last_with("oov")):
-        return None
-
-    def read_counts(name: str) -> dict[str, int]:
-        rows = stage.read_table(name).items() if stage.has_file(name) else ()
-        return {word: int(count) if count.isdecimal() else 1 for word, count in rows}
-
-    listed_text = " ".join(lookup_values(stage.path / "text", listed_ids).values())
-    listed_words = listed_text.replace(stage.delimiter, " ").split()
-    counts = Counter(read_counts("oov")) - Counter(listed_words)
-    frequent = heapq.nsmallest(_MAX_WORDS, counts.items(), key=lambda row: (-row[1], row[0]))
-    return OovSummary(
-        frequent, len(counts), sum(counts.values()), sum(read_counts("words").values())
-    )
