@@ -10,14 +10,8 @@ Example: uttprep normalize_text --lang eng corpus.txt corpus.norm.txt
 from typing import Annotated
 
 from uttprep.cli.script import command
-from uttprep.options import JobCount, PathArgument, Syntax
-from uttprep.text.options import TokenizerOptions
-
-
-class NormalizeOptions(TokenizerOptions):
-    ids: Annotated[bool, "each line begins with an id, to be kept"] = False
-    faked: Annotated[bool, "with --markup eot, write what was pronounced"] = False
-    nj: JobCount = None
+from uttprep.options import PathArgument, Syntax
+from uttprep.text.options import NormalizeOptions
 
 
 @command(NormalizeOptions)
@@ -26,10 +20,9 @@ def normalize_text(
     dst: Annotated[PathArgument, "text file to write, or - for standard output", Syntax("OUT")],
     options: NormalizeOptions,
 ) -> None:
-    from uttprep.text.file_normalization import NormalizationSettings, normalize_file
+    from uttprep.text.file_normalization import normalize_file
 
-    settings = NormalizationSettings(options, options.ids, options.faked)
-    normalize_file(str(src), str(dst), settings, options.nj)
+    normalize_file(str(src), str(dst), options)
 
 
 if __name__ == "__main__":

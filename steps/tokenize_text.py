@@ -8,7 +8,6 @@ Example: uttprep tokenize_text --lang fra --markup eot data/train data/train_tok
          uttprep tokenize_text --lang eng --explain "Dr. Lee paid €5.50 on May 3rd."
 """
 
-import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
@@ -17,26 +16,25 @@ from msgspec.structs import asdict
 
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import TOKENS
-from uttprep.errors import UsageError, format_count, format_truncated_list
+from uttprep.datadir.schema import TOKENS, WORDS
+from uttprep.datadir.table import stream_rows
+from uttprep.errors import UsageError
 from uttprep.jobs.task import Task
 from uttprep.options import Destination, File, JobOptions, Source, Syntax
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.text.markup_detection import MarkupDetector
 from uttprep.text.options import BY_UTTERANCE, TokenizerCache, TokenizerOptions
-from uttprep.text.word_counts import log_removed_characters
+from uttprep.text.word_counts import write_word_tables
 from uttprep.workers.text_shards import (
+    ORIGINAL_TEXT,
     Shard,
     check_languages,
     merge_shards,
     read_shards,
     tokenize_shards,
-    write_original_text,
     write_text_flags,
 )
-
-log = logging.getLogger("uttprep")
 
 _MIN_SHARDS_PER_JOB = 3  # amortizes the start-up of a job
 
@@ -57,47 +55,44 @@ class ExplainOptions(TokenizeOptions):
 @command(TokenizeOptions)
 def tokenize_text(src: Source, dst: Destination, options: TokenizeOptions) -> DataDir:
     tokenizers = TokenizerCache(asdict(options))
-    is_multilingual = options.tokenize and options.lang == BY_UTTERANCE
-    source = DataDir(src, needs=["text", BY_UTTERANCE] if is_multilingual else ["text"])
+    lang = (options.tokenize and options.lang) or "und"
+    source = DataDir(src, needs=["text", BY_UTTERANCE] if lang == BY_UTTERANCE else ["text"])
 
-    def create_tasks(output: StageOutput, corrections: Mapping[str, str]) -> Iterator[Task[Shard]]:
+    def create_tasks(corrections: Mapping[str, str]) -> Iterator[Task[Shard]]:
         detector = MarkupDetector()
-        for shard in read_shards(source, output, corrections, with_languages=is_multilingual):
+        for shard in read_shards(source, corrections, lang):
             if options.tokenize and options.markup is None:
-                detector.add_lines(shard.lines, shard.utterance_ids.__getitem__)
+                for transcripts in shard.transcripts.values():
+                    detector.add_lines(transcripts, transcripts.values())
             yield Task(shard)
         detector.raise_if_detected(source.get_path("text"))
 
     def build_output(output: StageOutput) -> None:
-        if options.tokenize and options.lang and not is_multilingual:
-            check_languages(source, options.lang)
-        corrections = {}
+        if lang not in ("und", BY_UTTERANCE) and source.has_file(BY_UTTERANCE):
+            check_languages(source, lang)
+        directory, corrections = output.staging_directory, {}
         if path := options.text_corrections:
             from uttprep.quality.corrections import load_corrections
 
-            corrections = load_corrections(Path(path), source, output.staging_directory)
+            corrections = load_corrections(Path(path), source, directory)
+        tasks = create_tasks(corrections)
         results = output.run_jobs(
-            tokenize_shards,
-            tokenizers.settings,
-            create_tasks(output, corrections),
-            min_job_weight=_MIN_SHARDS_PER_JOB,
+            tokenize_shards, tokenizers.settings, tasks, min_job_weight=_MIN_SHARDS_PER_JOB
         )
-        counts = merge_shards(output.staging_directory, tokenizers.tables)
-        write_original_text(source, output, corrections)
+        has_original = source.has_file(ORIGINAL_TEXT)
+        counts = merge_shards(
+            directory, tokenizers.tables + ([] if has_original else [ORIGINAL_TEXT])
+        )
+        if corrections:
+            output.omit_derived_files(WORDS, "stale after --text-corrections")
+        if corrections and has_original:
+            rows = stream_rows(source.get_path(ORIGINAL_TEXT))
+            rows = ((k, corrections.get(k, line)) for k, line in rows if k not in output.dropped)
+            output.write_table(ORIGINAL_TEXT, rows)
         output.omit_derived_files(TOKENS, "derived from the input text")
-        has_vocab = options.tokenize and options.vocab is not None
-        counts.write_tables(output.staging_directory, with_oov=has_vocab)
-        counts.log_summary(with_oov=has_vocab)
-        log_removed_characters(counts.removed_characters)
-        if counts.spelling_mismatches:
-            log.warning(
-                f"{options.vocab} has {format_count(len(counts.spelling_mismatches), 'word')} "
-                "only in another letter case or Unicode form, which Kaldi would not match. Give "
-                "--case, or save it in NFC with straight apostrophes:\n"
-                f"{format_truncated_list(sorted(counts.spelling_mismatches))}"
-            )
+        write_word_tables(directory, counts, options.vocab if options.tokenize else None)
         write_text_flags(output, results, counts, options.delimiter if options.tokenize else " ")
-        tokenizers.write_settings(output.staging_directory)
+        tokenizers.write_settings(directory)
 
     return run_stage("tokenize_text", options, dst, build_output, source)
 

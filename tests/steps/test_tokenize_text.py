@@ -241,3 +241,15 @@ def test_foreign_word_is_not_a_rare_look_alike(tokenize):
     text = "".join(f"a{index:02} хорошее место\n" for index in range(30))
     dst, _ = tokenize({"text": f"{text}b open-офис\nc мeсто\n"}, "--lang", "rus")
     assert load_table(dst / "flags.text") == {"c": "rare_character"}
+
+
+def test_turkish_capitals_are_flagged_unless_the_corpus_has_them_in_lower_case(tokenize):
+    text = "a FIFA'nın kararı\nb KAPI açık\nc kapı\nd YAZ SAYISI\ne Instagram ve CIA\n"
+    dst, output = tokenize({"text": text}, "--lang", "tr")
+    assert load_table(dst / "flags.text") == {"a": "rare_character"}
+    assert "fıfa'nın for fifa" in output
+
+
+def test_words_are_flagged_with_an_empty_delimiter(tokenize):
+    dst, _ = tokenize({"text": "a 51 ari\nb ari <noise5>\n"}, "--lang=iba", "--delimiter=")
+    assert load_table(dst / "flags.text") == {"a": "unverbalized"}

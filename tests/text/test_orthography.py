@@ -13,7 +13,7 @@ from tokenization import tokenize_line
 from uttprep import Tokenizer
 from uttprep.errors import DataError
 from uttprep.text.clean import clean_text
-from uttprep.text.word_passes import TokenCounts
+from uttprep.text.word_counts import WordCounts
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_word_is_split_only_into_known_words(line, expected):
 
 
 def test_removed_characters_are_counted_apart_from_sentence_punctuation():
-    counts = TokenCounts(Counter(), Counter())
+    counts = WordCounts()
     Tokenizer("und").batch(["a/b, c/d! *e <unk> <f 5%", "ni-ka - ta'"], counts)
     assert counts.removed == {"/": 2, "*": 1, "<": 1, "-": 1}
 

@@ -132,7 +132,7 @@ def test_optional_segmenters(lang, segmenter, module, line, expected):
     ("lang", "options", "message"),
     [
         ("xx", {}, "unknown language 'xx'"),
-        ("eng", {"markup": "toe"}, "give one of plain, eot"),
+        ("eng", {"markup": "toe"}, "choose from plain, eot"),
         ("eng", {"segmenter": "pyvi"}, "not for eng"),
     ],
 )

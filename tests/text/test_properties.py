@@ -117,7 +117,7 @@ def tokenize_with_cache(lang, options, line):
     st.text("abLœा'.-_,!?:\"(«5", min_size=1, max_size=7),
 )
 def test_chunk_fast_paths_agree_with_passes(lang, vocab, chunk):
-    splitter = tokenizer(lang, vocab=vocab)._passes._splitter
+    splitter = tokenizer(lang, vocab=vocab)._splitter
     outputs = splitter.split_text(chunk), splitter._run_passes(chunk)
     assert len({re.sub(f"{BREAK}( {BREAK})*", BREAK, output) for output in outputs}) == 1
 

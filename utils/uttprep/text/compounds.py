@@ -36,9 +36,6 @@ class CompoundSplitter:
         lexicon = self._lexicon
         if not _find_separator(token):
             return lexicon.respell(token)
-        stem = token[:-1]
-        if token[-1] == "." and stem.isalpha() and token not in lexicon:
-            return f"{lexicon.respell(stem)} {BREAK}"
         clitic, _, host = token.partition("'")
         if host.isalpha() and lexicon.fold(f"{clitic}'") in self._clitics and token not in lexicon:
             whole = lexicon.respell(token)

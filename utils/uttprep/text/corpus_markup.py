@@ -22,7 +22,7 @@ _SPHINX_VARIANT = re.compile(r"\((?<=\S\()\d{1,2}\)")
 _SPHINX_CONTRACTION = re.compile(r"(?i) (?<=\w )(?=(?:'(?:s|t|d|m|re|ve|ll|all|am|clock)|n't)\b)")
 
 
-def parse_switchboard(text: str) -> str:
+def _parse_switchboard(text: str) -> str:
     """Keep what was said of each word, as Kaldi's Switchboard recipe does."""
     return _SWITCHBOARD_WORD.sub(_rewrite_switchboard_word, _NOT_SPEECH.sub(" ", text))
 
@@ -41,7 +41,10 @@ def _rewrite_switchboard_word(match: re.Match[str]) -> str:
     return AS_PRONOUNCED.encode(word) if re.fullmatch(r"[^\d<#]*", word) else word
 
 
-def parse_sphinx(text: str) -> str:
+def _parse_sphinx(text: str) -> str:
     """Remove variant numbers, silences and a final utterance id, and rejoin contractions."""
     text = _SPHINX_VARIANT.sub("", _SPHINX_UTTERANCE_ID.sub("", text))
     return _SPHINX_CONTRACTION.sub("", " ".join(re.sub("(?i)<sil>", " ", text).split()))
+
+
+CORPUS_PARSERS = {"switchboard": _parse_switchboard, "sphinx": _parse_sphinx}

@@ -6,7 +6,7 @@ stack. docs/markup.md lists them all.
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import filterfalse
 
 from uttprep.errors import DataError
 from uttprep.text.placeholders import AS_PRONOUNCED, GROUP_END, GROUP_START, VERBATIM
@@ -39,16 +39,11 @@ _OPENER_OF = {")": "(", "]": "[", "}": "{", ">": "<"}
 _PRONOUNCED = "\ue202"  # marks a word of the faked spelling that is not written as usual
 
 
-class Spellings(NamedTuple):
-    standard: str
-    faked: str
-    is_unclosed: bool = False
-
-
-def parse_eot(text: str, *, removes_events: bool = False) -> Spellings:
+def parse_eot(text: str, *, removes_events: bool) -> tuple[str, str, bool]:
+    """The standard spelling, the faked one, and whether a construct is unclosed."""
     if not _ANY_MARKUP.search(text):
-        return Spellings(text, text)
-    return _EotParser(removes_events).parse_line(text)
+        return text, text, False
+    return _EotParser().parse_line(text, removes_events)
 
 
 @dataclass(slots=True)
@@ -60,42 +55,42 @@ class _Bracket:
 
 
 class _EotParser:
-    """Builds both spellings as lists of fragments; a closing bracket rewrites its contents."""
+    """Builds a list of (standard, faked) fragments; a closing bracket rewrites its contents."""
 
-    def __init__(self, removes_events: bool) -> None:
-        self.removes_events = removes_events
-        self.standard: list[str] = []
-        self.faked: list[str] = []
+    def __init__(self) -> None:
+        self.fragments: list[tuple[str, str]] = []
         self.commas: list[int] = []
         self.stack: list[_Bracket] = []
         self.depth = {"(": 0, "[": 0, "{": 0, "<": 0}
         self.is_unclosed = False
 
-    def parse_line(self, text: str) -> Spellings:
+    def parse_line(self, text: str, removes_events: bool) -> tuple[str, str, bool]:
         if "  " in text or "\t" in text:
             text = _SPACES.sub(" ", text)
         if _ANY_FLAT.search(text):
             text = self._rewrite_flat_constructs(text)
+            text = _EVENT.sub(" " if removes_events else lambda m: VERBATIM.encode(m[0]), text)
         end = 0
-        for index, fragment in enumerate(_STRUCTURE.split(text)):
-            end += len(fragment)
+        for index, part in enumerate(_STRUCTURE.split(text)):
+            end += len(part)
             if index % 2 == 0:
-                if fragment:
-                    self._append_fragment(fragment, fragment)
-            elif fragment in ",，":
-                self.commas.append(len(self.standard))
-                self._append_fragment(fragment, fragment)
-            elif fragment[0] == "=":
-                self._append_fragment(" ", f" {fragment[1:-1]}{_PRONOUNCED} ")
-            elif fragment in _OPENER_OF:
-                self._close_bracket(fragment, text, end)
+                if part:
+                    self.fragments.append((part, part))
+            elif part in ",，":
+                self.commas.append(len(self.fragments))
+                self.fragments.append((part, part))
+            elif part[0] == "=":
+                self.fragments.append((" ", f" {part[1:-1]}{_PRONOUNCED} "))
+            elif part in _OPENER_OF:
+                self.fragments.append(self._close_bracket(part, text, end))
             else:
-                self._open_bracket(fragment, text[end : end + 1])
-        while self.stack:
-            self._discard_unclosed_bracket()
-        return Spellings(
-            "".join(self.standard), _protect_pronounced_words("".join(self.faked)), self.is_unclosed
-        )
+                is_comparison = part == "<" and not text[end : end + 1].isalpha()
+                self.stack.append(_Bracket(part, len(self.fragments), is_comparison))
+                self.depth[part] += 1
+                self.fragments.append((part, part) if is_comparison else (" ", " "))
+        self.is_unclosed |= not all(bracket.is_comparison for bracket in self.stack)
+        standard, faked = _join_fragments(self.fragments)
+        return standard, _protect_pronounced_words(faked), self.is_unclosed
 
     def _rewrite_flat_constructs(self, text: str) -> str:
         if "$" in text:
@@ -111,10 +106,7 @@ class _EotParser:
             text = text.replace("@@", " ")
         if "_" in text:
             text = _LABEL.sub(" ", text)
-        text = text.replace("#", " ").replace("~", " ")
-        return _EVENT.sub(
-            " " if self.removes_events else lambda event: VERBATIM.encode(event[0]), text
-        )
+        return text.replace("#", " ").replace("~", " ")
 
     def _rewrite_slashes(self, match: re.Match[str]) -> str:
         inside, start = match[1], match.start()
@@ -129,77 +121,61 @@ class _EotParser:
         token = f"/{phones}/"
         return match[0] if FORBIDDEN.search(token) else VERBATIM.encode(token)
 
-    def _append_fragment(self, standard: str, faked: str) -> None:
-        self.standard.append(standard)
-        self.faked.append(faked)
-
-    def _open_bracket(self, symbol: str, following: str) -> None:
-        is_comparison = symbol == "<" and not following.isalpha()
-        self.stack.append(_Bracket(symbol, len(self.standard), is_comparison))
-        self.depth[symbol] += 1
-        fallback = symbol if is_comparison else " "
-        self._append_fragment(fallback, fallback)
-
-    def _pop_bracket(self, levels_closed: int) -> _Bracket:
-        bracket = self.stack.pop()
-        self.depth[bracket.symbol] -= 1
-        if self.stack:
-            self.stack[-1].height = max(self.stack[-1].height, bracket.height + levels_closed)
-        return bracket
-
-    def _discard_unclosed_bracket(self) -> None:
-        self.is_unclosed |= not self._pop_bracket(0).is_comparison
-
-    def _close_bracket(self, symbol: str, text: str, end: int) -> None:
-        if not self.depth[_OPENER_OF[symbol]]:
+    def _close_bracket(self, symbol: str, text: str, end: int) -> tuple[str, str]:
+        """Remove the fragments of the bracket, and return the one that replaces them."""
+        opener = _OPENER_OF[symbol]
+        if not self.depth[opener]:
             self.is_unclosed |= symbol != ">"
-            self._append_fragment(symbol, symbol)
-            return
-        while self.stack[-1].symbol != _OPENER_OF[symbol]:
-            self._discard_unclosed_bracket()
-        bracket = self._pop_bracket(1)
-        if bracket.height > MAX_NESTING:
+            return symbol, symbol
+        height = 1
+        while True:
+            bracket = self.stack.pop()
+            self.depth[bracket.symbol] -= 1
+            height = max(height, bracket.height)
+            if bracket.symbol == opener:
+                break
+            self.is_unclosed |= not bracket.is_comparison
+        if height > MAX_NESTING:
             raise DataError(f"brackets are nested more than {MAX_NESTING} deep; remove some")
+        if self.stack:
+            self.stack[-1].height = max(self.stack[-1].height, height + 1)
         start, commas = bracket.fragment, []
         while self.commas and self.commas[-1] > start:
-            commas.append(self.commas.pop())
+            commas.append(self.commas.pop() - start - 1)
+        contents = self.fragments[start + 1 :]
+        del self.fragments[start:]
         if symbol == ")":
-            rewritten = self._rewrite_parentheses(start, text, end)
+            before = self.fragments[-1][0][-2:].rstrip("'-")[-1:] if start else ""
+            after = _WORD_CONTINUATION.match(text, end)
+            if any(map(is_word_character, before + (after[1] if after else ""))):
+                return _join_fragments(contents)[0], _PRONOUNCED
         elif commas:
-            rewritten = self._rewrite_alternatives(symbol, start, commas[::-1])
+            return _rewrite_alternatives(symbol, contents, commas[::-1])
         elif symbol == ">":
-            opener, closer = "<>" if bracket.is_comparison else "  "
-            standard, faked = self._join_fragments(start, len(self.standard))
-            rewritten = opener + standard + closer, opener + faked + closer
-        else:
-            rewritten = " ", " "
-        del self.standard[start:], self.faked[start:]
-        self._append_fragment(*rewritten)
-
-    def _join_fragments(self, start: int, end: int) -> tuple[str, str]:
-        return "".join(self.standard[start + 1 : end]), "".join(self.faked[start + 1 : end])
-
-    def _rewrite_parentheses(self, start: int, text: str, end: int) -> tuple[str, str]:
-        before = self.standard[start - 1][-2:].rstrip("'-")[-1:] if start else ""
-        after = _WORD_CONTINUATION.match(text, end)
-        if any(map(is_word_character, before + (after[1] if after else ""))):
-            return self._join_fragments(start, len(self.standard))[0], _PRONOUNCED
+            left, right = "<>" if bracket.is_comparison else "  "
+            return _join_fragments([(left, left), *contents, (right, right)])
         return " ", " "
 
-    def _rewrite_alternatives(self, symbol: str, start: int, commas: list[int]) -> tuple[str, str]:
-        end = len(self.standard)
-        commas = [comma for comma in commas if not self._is_inside_number(comma)] or commas
-        standard, faked = self._join_fragments(start, commas[0])
-        if symbol == "]":
-            faked = self._join_fragments(commas[0], (*commas, end)[1])[1]
-            faked = " ".join(word + _PRONOUNCED for word in faked.split())
-            if " " in standard.strip():
-                standard = f"{GROUP_START} {standard} {GROUP_END}"
-        return f" {standard} ", f" {faked} "
 
-    def _is_inside_number(self, comma: int) -> bool:
-        before, after = self.standard[comma - 1], "".join(self.standard[comma + 1 : comma + 2])
-        return before[-1:].isdigit() and after[:1].isdigit()
+def _join_fragments(fragments: list[tuple[str, str]]) -> tuple[str, str]:
+    return "".join([pair[0] for pair in fragments]), "".join([pair[1] for pair in fragments])
+
+
+def _rewrite_alternatives(
+    symbol: str, fragments: list[tuple[str, str]], commas: list[int]
+) -> tuple[str, str]:
+    def is_inside_number(comma: int) -> bool:
+        before, after = fragments[comma - 1 : comma], fragments[comma + 1 : comma + 2]
+        return bool(before and after) and before[0][0][-1:].isdigit() and after[0][0][:1].isdigit()
+
+    first, second, *_ = *(list(filterfalse(is_inside_number, commas)) or commas), len(fragments)
+    standard, faked = _join_fragments(fragments[:first])
+    if symbol == "]":
+        words = _join_fragments(fragments[first + 1 : second])[1].split()
+        faked = " ".join(word + _PRONOUNCED for word in words)
+        if " " in standard.strip():
+            standard = f"{GROUP_START} {standard} {GROUP_END}"
+    return f" {standard} ", f" {faked} "
 
 
 def _rewrite_name(match: re.Match[str]) -> str:

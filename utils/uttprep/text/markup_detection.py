@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
-from itertools import compress, count
+from collections.abc import Collection, Iterable
+from itertools import compress
 
 from uttprep.errors import DataError, format_count
 
@@ -57,20 +57,21 @@ def find_markup(line: str) -> tuple[str, re.Match[str]] | None:
 class MarkupDetector:
     """Prevents transcripts with markup from being read as plain, and their comments as speech."""
 
-    def __init__(self) -> None:
-        self._line_count = 0
+    def __init__(self, label_format: str = "{}") -> None:
+        self._label_format, self._line_count = label_format, 0
         self._markup_counts: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
 
-    def add_lines(self, lines: list[str], get_label: Callable[[int], str]) -> None:
+    def add_lines(self, labels: Iterable[object], lines: Collection[str]) -> None:
         self._line_count += len(lines)
-        for index in compress(count(), map(_MAY_BE_MARKUP.search, lines)):
-            line = lines[index]
+        for label, line in compress(
+            zip(labels, lines, strict=True), map(_MAY_BE_MARKUP.search, lines)
+        ):
             if found := find_markup(line):
                 markup, start = found[0], max(0, found[1].start() - 60)
                 self._markup_counts[markup] += 1
-                excerpt = f"{get_label(index)} {'...' * bool(start)}{line[start : start + 200]}"
-                self._examples.setdefault(markup, excerpt)
+                excerpt = ("..." if start else "") + line[start : start + 200]
+                self._examples.setdefault(markup, f"{self._label_format.format(label)} {excerpt}")
 
     def raise_if_detected(self, source: object) -> None:
         if self._markup_counts.total() > _MAX_MARKUP_RATIO * self._line_count:

@@ -6,14 +6,13 @@ The tokenizer itself is imported on first use, so that `--help` and a skipped st
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec.structs import asdict
 
 from uttprep.datadir.schema import TOKENIZER_FILENAME, TOKENIZER_FORMAT_VERSION
 from uttprep.errors import UsageError
-from uttprep.options import Delimiter, File, Options, Syntax, Vocab, parse_printable
-from uttprep.text.choices import Case, Markup, Segmenter, TagMode, Unit
+from uttprep.options import Delimiter, File, JobCount, Options, Syntax, Vocab, parse_printable
 
 if TYPE_CHECKING:
     from uttprep.text.tokenizer import Tokenizer
@@ -42,7 +41,7 @@ class TokenizerOptions(Options):
         Syntax(parse=_parse_language),
     ] = None
     markup: Annotated[
-        Markup | None,
+        Literal["plain", "eot", "switchboard", "sphinx"] | None,
         "plain keeps the words in brackets; eot reads Enriched Orthographic Transcription; "
         "switchboard and sphinx read those corpora's conventions "
         "(default: plain, but stop if the text has markup)",
@@ -53,12 +52,15 @@ class TokenizerOptions(Options):
     ] = None
     keep_tokens: Annotated[File | None, "more tags to leave as they are"] = None
     case: Annotated[
-        Case | None, "letter case (default: lower, or upper where --vocab is all upper case)"
+        Literal["lower", "upper", "keep"] | None,
+        "letter case (default: lower, or upper where --vocab is all upper case)",
     ] = None
-    unit: Annotated[Unit, "char splits scripts that have no spaces into characters"] = "word"
+    unit: Annotated[
+        Literal["word", "char"], "char splits scripts that have no spaces into characters"
+    ] = "word"
     stick: Annotated[bool, "join the runs of words that the lexicon has"] = True
     segmenter: Annotated[
-        Segmenter | None, "find words with an extra: sudachi for jpn, pyvi for vie"
+        Literal["sudachi", "pyvi"] | None, "find words with an extra: sudachi for jpn, pyvi for vie"
     ] = None
     punctuation: Annotated[
         str | Path,
@@ -71,10 +73,18 @@ class TokenizerOptions(Options):
         "the symbols that stay when attached to a word (default: by language)",
         Syntax("CHARACTERS", parse_printable),
     ] = None
-    tags: Annotated[TagMode, "what to do with <unk>, [noise] and the like"] = "keep"
+    tags: Annotated[Literal["keep", "remove"], "what to do with <unk>, [noise] and the like"] = (
+        "keep"
+    )
 
     def check_conflicts(self) -> None:
         TokenizerCache(asdict(self))
+
+
+class NormalizeOptions(TokenizerOptions):
+    ids: Annotated[bool, "each line begins with an id, to be kept"] = False
+    faked: Annotated[bool, "with --markup eot, write what was pronounced"] = False
+    nj: JobCount = None
 
 
 class TokenizerCache:
@@ -110,11 +120,13 @@ class TokenizerCache:
         from uttprep.text.tokenizer import Tokenizer
 
         if not self.is_enabled:
-            return PassthroughTokenizer()
+            return PassthroughTokenizer("und")
         options = {name: value for name, value in self.settings.items() if name != "tokenize"}
         is_multilingual = options["lang"] == BY_UTTERANCE
         if is_multilingual and not lang:
-            raise UsageError(f"--lang {BY_UTTERANCE} needs a data directory. Give a language code.")
+            raise UsageError(
+                f"--lang {BY_UTTERANCE} needs SRC: use tokenize_text, or a language code."
+            )
         lang = options["lang"] = lang if lang and is_multilingual else options["lang"]
         if lang not in self._tokenizers:
             supported = load_language(lang).data.get("words", {}).get("segmenters", ())

@@ -50,3 +50,10 @@ VERBATIM = PlaceholderCodec(0xE000)
 """Protects tags and SAMPA until the last pass."""
 AS_PRONOUNCED = PlaceholderCodec(0xE100)
 """Protects text from the verbalizer only: the `l` of `en 2010 l(e) gars` is not a litre."""
+
+
+def format_placeholders(text: str) -> str:
+    """Make the output of a pass readable: `|` for breaks, and brackets around a group."""
+    text = re.sub(f"{BREAK}[ {BREAK}]*", "| ", VERBATIM.decode(AS_PRONOUNCED.decode(text)))
+    text = text.replace(GROUP_START, "[").replace(GROUP_END, "]").replace(GLUE, "")
+    return " ".join(text.split())

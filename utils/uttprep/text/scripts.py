@@ -1,5 +1,6 @@
 """Character properties that several passes share."""
 
+import re
 import unicodedata
 
 # For regular-expression classes. Whole blocks: their punctuation is removed before segmentation.
@@ -8,6 +9,7 @@ UNSPACED = (
     "\u3005-\u3007\u3031-\u303b\u3041-\u30ff\u3105-\u312f\u31f0-\u31ff"  # kana, bopomofo
     "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han
 )
+_UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 JOINERS = "\u200c\u200d"
 PRIVATE_USE = "\ue300-\uf8ff\U000f0000-\U000ffffd\U00100000-\U0010fffd"
 """Letters in some orthographies. The range that placeholders.py reserves is excluded."""
@@ -18,19 +20,13 @@ def is_mark(char: str) -> bool:
 
 
 def is_word_character(char: str) -> bool:
-    return char.isalnum() or is_mark(char) or (char >= "\ue300" and _is_private_use(char))
-
-
-def _is_private_use(char: str) -> bool:
-    return unicodedata.category(char) == "Co"
+    category = unicodedata.category(char)
+    return char.isalnum() or category[0] == "M" or (char >= "\ue300" and category == "Co")
 
 
 def is_unspaced(char: str) -> bool:
-    return char >= "\u0e00" and any(first <= char <= last for first, last in _UNSPACED_RANGES)
+    return char >= "\u0e00" and bool(_UNSPACED_CHARACTER.match(char))
 
 
 MARKS = "".join(filter(is_mark, map(chr, range(0x300, 0x1100)))) + "\u17b6-\u17d3"
 """The combining marks of the major scripts, which `\\w` lacks. The full set is slow to build."""
-_UNSPACED_RANGES = [
-    (UNSPACED[index - 1], UNSPACED[index + 1]) for index, char in enumerate(UNSPACED) if char == "-"
-]

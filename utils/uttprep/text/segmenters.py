@@ -6,7 +6,9 @@ from importlib import import_module
 from types import ModuleType
 
 from uttprep.errors import UsageError
+from uttprep.text.language import Language
 from uttprep.text.lexicon import IS_WORD, STARTS_LONGER_WORD, Lexicon
+from uttprep.text.options import TokenizerOptions
 from uttprep.text.placeholders import LINE_END
 from uttprep.text.scripts import JOINERS, UNSPACED, is_mark
 from uttprep.text.spoken.patterns import build_trie_pattern
@@ -18,6 +20,23 @@ _RUN = re.compile(f"([{UNSPACED}][{UNSPACED}{JOINERS}\u0300-\u036f]*)")
 _BEFORE_LONG_VOWEL = re.compile(r" (?=ー)(?<=\S )")  # ICU separates it from hiragana
 _STACKERS = "\u17d2\u1039"  # Khmer and Burmese: the next consonant is written below this one
 _MAX_SUDACHI_CHARACTERS = 4000  # it refuses more than 49,149 bytes
+
+
+def choose_segmenter(
+    language: Language, vocab: Lexicon | None, options: TokenizerOptions
+) -> Segmenter | None:
+    words = language.data.get("words", {})
+    if options.segmenter not in (None, *words.get("segmenters", ())):
+        raise UsageError(f"--segmenter {options.segmenter} is not for {language.code}: omit it")
+    if options.unit == "char":
+        return segment_characters
+    if options.segmenter == "sudachi":
+        return _build_sudachi_segmenter()
+    if not language.unspaced:
+        return None
+    if vocab:
+        return LongestMatchSegmenter(vocab)
+    return _build_icu_segmenter(language.locale or language.code, words.get("boundaries", ()))
 
 
 def segment_text(text: str, segmenter: Segmenter) -> str:
@@ -96,7 +115,7 @@ class LongestMatchSegmenter:
             start = end
 
 
-def build_icu_segmenter(code: str, corrections: Iterable[str]) -> Segmenter:
+def _build_icu_segmenter(code: str, corrections: Iterable[str]) -> Segmenter:
     """Segment with ICU, then resegment each sequence of words that spells a correction."""
     from icu4py.breakers import WordBreaker
     from icu4py.locale import Locale
@@ -122,7 +141,7 @@ def build_icu_segmenter(code: str, corrections: Iterable[str]) -> Segmenter:
     return insert_spaces
 
 
-def build_sudachi_segmenter() -> Segmenter:
+def _build_sudachi_segmenter() -> Segmenter:
     _import_extra("sudachidict_small", "sudachi")
     sudachi = _import_extra("sudachipy", "sudachi")
     tokenizer = sudachi.Dictionary(dict="small").tokenizer(sudachi.SplitMode.A)

@@ -14,7 +14,6 @@ from uttprep.text.scripts import MARKS
 from uttprep.text.segmenters import Segmenter, segment_text
 
 _MAX_CACHE_ENTRIES, _MAX_CACHED_LENGTH = 1 << 16, 100
-_FINAL_BREAK = f" {BREAK}"
 _LIGATURE_FLAG = "\3"
 _LETTERS = rf"(?:[a-zA-Zà-ö{MARKS}]++|[^\W\d_])++"
 _is_simple_compound = re.compile(rf"(?:{_LETTERS}(?:[-.]|'(?![가-힣]))?)++").fullmatch
@@ -35,43 +34,40 @@ class WordSplitter(dict[str, str]):
         orthography: Orthography,
         listed_marks: Set[str] | None,
         segmenter: Segmenter | None,
-        *,
-        has_vocab: bool,
     ) -> None:
         self.punctuation = PunctuationSplitter(orthography, listed_marks)
-        inner = orthography.inner + ("" if has_vocab else "_")
+        inner = orthography.inner + ("" if orthography.has_vocab else "_")
         self._compounds = CompoundSplitter(language, lexicon, inner, orthography.attached)
-        self._lexicon, self._listed_marks, self.segmenter = lexicon, listed_marks, segmenter
+        self._lexicon, self._listed_marks, self._segmenter = lexicon, listed_marks, segmenter
         self._split_compound = self._compounds.split_token
-        if has_vocab and orthography.inner and not orthography.is_explicit:
+        if orthography.has_vocab and orthography.inner and not orthography.is_explicit:
             self._fallback = CompoundSplitter(language, lexicon)
             self._split_compound = self._split_into_known_words
         self.final_marks = self.punctuation.final_marks if listed_marks is None else frozenset()
         """The marks that always become a break after a letter."""
-        self._trailing_marks = "".join(self.final_marks) + "." if self.final_marks else ""
+        self._trailing_marks = "".join(self.final_marks)
         self._initial_marks = self.final_marks & set('"«(¿¡')
         self._splits_compounds_only = listed_marks is None and not segmenter
-        self._dotted_words = {key for key in lexicon.irregular_keys if key[-1] == "."}
-        self._dotted_endings = set(map(_extract_ending, self._dotted_words))
+        dotted_words = (key for key in lexicon.irregular_keys if key[-1] == ".")
+        self._dotted_endings = set(map(_extract_ending, dotted_words))
         # An alphabetic chunk is unchanged and skips the cache, so ligatures are flagged.
         self._substitutions = [(char, _LIGATURE_FLAG + char) for char in LIGATURES]
         if segmenter:  # or a chunk would be a sentence, which never repeats
-            self._substitutions += [
-                (mark, f" {mark} ") for mark in "，。" if mark in self.final_marks
-            ]
+            marks = self.final_marks & set("，。")
+            self._substitutions += [(mark, f" {mark} ") for mark in marks]
 
     def split_text(self, text: str) -> str:
         """The tokens and breaks of `text`, with one space between each two."""
-        if "œ" in text or "æ" in text or "Œ" in text or "Æ" in text or self.segmenter:
+        if "œ" in text or "æ" in text or "Œ" in text or "Æ" in text or self._segmenter:
             for old, new in self._substitutions:
                 text = text.replace(old, new)
         text = " ".join([chunk if chunk.isalpha() else self[chunk] for chunk in text.split()])
-        return segment_text(text, self.segmenter) if self.segmenter else text
+        return segment_text(text, self._segmenter) if self._segmenter else text
 
     def split_at_punctuation(self, text: str) -> str:
         """Pass 4 alone."""
         text = self.punctuation.split_text(text)
-        return segment_text(text, self.segmenter) if self.segmenter else text
+        return segment_text(text, self._segmenter) if self._segmenter else text
 
     def split_compounds(self, text: str) -> str:
         """Pass 5 alone."""
@@ -79,25 +75,13 @@ class WordSplitter(dict[str, str]):
 
     def __missing__(self, chunk: str) -> str:
         """Fast paths for the commonest shapes; a test checks that they agree with the passes."""
-        stem, mark = chunk[:-1], chunk[-1]
-        if stem.isalpha() and (
-            mark in self.final_marks
-            or (
-                mark == "."
-                and self._splits_compounds_only
-                and self._lexicon.fold(chunk) not in self._dotted_words
-            )
-        ):
-            tokens = stem + _FINAL_BREAK
+        word = chunk.rstrip(self._trailing_marks)
+        if chunk[-1] == "." and self._ends_sentence(chunk):
+            word = chunk[:-1]
+        if word and word != chunk:
+            tokens = f"{word if word.isalpha() else self[word]} {BREAK}"
         elif self._splits_compounds_only and _is_simple_compound(chunk):
-            ends_sentence = (
-                mark == "."
-                and "." not in stem
-                and _extract_ending(self._lexicon.fold(chunk)) not in self._dotted_endings
-            )
-            tokens = self[stem] + _FINAL_BREAK if ends_sentence else self._split_compound(chunk)
-        elif word := self._strip_final_marks(chunk):
-            tokens = self[word] + _FINAL_BREAK
+            tokens = self._split_compound(chunk)
         elif chunk[0] in self._initial_marks and chunk[1:2].isalpha():
             tokens = f"{BREAK} {self[chunk[1:]]}"
         else:
@@ -108,17 +92,18 @@ class WordSplitter(dict[str, str]):
             self[chunk] = tokens
         return tokens
 
-    def _strip_final_marks(self, chunk: str) -> str | None:
-        """`chunk` up to its last letter, or None unless what follows always becomes a break."""
-        word = chunk.rstrip(self._trailing_marks)
-        marks = chunk[len(word) :]
-        # A single dot may belong to an abbreviation.
-        is_break = marks[:1] in self.final_marks or marks.startswith("..")
-        return word if is_break and word[-1:].isalpha() else None
+    def _ends_sentence(self, chunk: str) -> bool:
+        """Whether the final dot of `chunk` follows a word, and is not part of a lexicon entry."""
+        stem = chunk[:-1]
+        return (
+            self._splits_compounds_only
+            and (stem.isalpha() or ("." not in stem and bool(_is_simple_compound(chunk))))
+            and _extract_ending(self._lexicon.fold(chunk)) not in self._dotted_endings
+        )
 
     def _run_passes(self, chunk: str) -> str:
         text = self.punctuation.split_text(chunk)
-        if self.segmenter:  # set Latin words apart, but leave the runs to one later call
+        if self._segmenter:  # set Latin words apart, but leave the runs to one later call
             text = segment_text(text, list)
         tokens = self.split_compounds(text) or BREAK
         if self._listed_marks is None or chunk == LINE_END:

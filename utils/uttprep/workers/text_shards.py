@@ -1,17 +1,18 @@
 """A corpus's text in shards, so that jobs share the work and memory holds one shard."""
 
 import logging
-import os
+import re
 import shutil
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import WORDS
-from uttprep.datadir.table import Block, format_rows, stream_rows, stream_table, write_lines
+from uttprep.datadir.table import format_rows, stream_rows, stream_table, write_lines
 from uttprep.datadir.word_counts import count_characters, write_characters
 from uttprep.errors import DataError, UsageError, format_count
 from uttprep.jobs.task import Job, Result
@@ -30,16 +31,12 @@ _SUBDIRECTORY = ".shards"
 
 class Shard(NamedTuple):
     number: int
-    utterance_ids: list[str]
-    lines: list[str]
-    languages: list[str]
-    """The value of utt2lang for each line; empty unless `--lang utt2lang` is given."""
+    transcripts: dict[str, dict[str, str]]
+    """By language, then by utterance."""
 
 
 def check_languages(source: DataDir, lang: str) -> None:
     """Raise DataError if utt2lang gives an utterance of `text` a language other than `lang`."""
-    if not source.has_file(BY_UTTERANCE):
-        return
     path, language, labels = source.get_path(BY_UTTERANCE), load_language(lang), set()
     has_transcript = create_sorted_lookup(source, "text")
     for key, label in stream_rows(path):
@@ -55,83 +52,66 @@ def check_languages(source: DataDir, lang: str) -> None:
                 )
 
 
-def write_original_text(
-    source: DataDir, output: StageOutput, corrections: Mapping[str, str]
-) -> None:
-    """Apply `corrections` and drops to the copy that `read_shards` made, or to SRC's own."""
-    has_original = source.has_file(ORIGINAL_TEXT)
-    path = source.get_path(ORIGINAL_TEXT if has_original else "text")
-    if corrections:
-        output.omit_derived_files(WORDS, "stale after --text-corrections")
-    if corrections or (output.dropped and not has_original):
-        rows = ((key, corrections.get(key, line)) for key, line in stream_rows(path))
-        output.write_table(ORIGINAL_TEXT, (row for row in rows if row[0] not in output.dropped))
-
-
-def read_shards(
-    source: DataDir, output: StageOutput, corrections: Mapping[str, str], *, with_languages: bool
-) -> Iterator[Shard]:
-    """Read `text`, and copy it to text.original on the way unless SRC has that."""
-    copy_path = None if source.has_file(ORIGINAL_TEXT) else output.staging_directory / ORIGINAL_TEXT
-    get_language = create_sorted_lookup(source, BY_UTTERANCE) if with_languages else None
-    shard, size = Shard(0, [], [], []), 0
-    for block in _copy_blocks(stream_table(source.get_path("text")), copy_path):
+def read_shards(source: DataDir, corrections: Mapping[str, str], lang: str) -> Iterator[Shard]:
+    get_language = create_sorted_lookup(source, BY_UTTERANCE)
+    shard, size = Shard(0, defaultdict(dict)), 0
+    for block in stream_table(source.get_path("text")):
         if size >= SHARD_BYTES:
             yield shard
-            shard, size = Shard(shard.number + 1, [], [], []), 0
-        shard.utterance_ids.extend(block.keys)
-        lines = block.values()
-        shard.lines.extend(map(corrections.get, block.keys, lines) if corrections else lines)
-        if get_language:
-            shard.languages.extend(get_language(key) or "" for key in block.keys)
+            shard, size = Shard(shard.number + 1, defaultdict(dict)), 0
+        rows = zip(block.keys, map(corrections.get, block.keys, block.values()), strict=True)
+        if lang == BY_UTTERANCE:
+            for key, line in rows:
+                shard.transcripts[get_language(key) or ""][key] = line
+        else:
+            shard.transcripts[lang].update(rows)
         size += len(block.data)
     yield shard
 
 
-def _copy_blocks(blocks: Iterator[Block], path: Path | None) -> Iterator[Block]:
-    with open(path or os.devnull, "wb") as file:
-        for block in blocks:
-            file.write(block.data)
-            yield block
-
-
 def tokenize_shards(job: Job[dict[str, Any]], shards: Iterable[Shard]) -> Iterator[Result]:
+    """Write each shard's part of each table to a hidden subdirectory, for `merge_shards`."""
     tokenizers = TokenizerCache(job.settings)
-    return (_tokenize_shard(shard, tokenizers, job.staging_directory) for shard in shards)
-
-
-def _tokenize_shard(shard: Shard, tokenizers: TokenizerCache, staging_directory: Path) -> Result:
-    """Write the shard's part of each table to a hidden subdirectory, for `merge_shards`."""
-    errors: dict[str, str] = {}
-    flags: dict[str, str] = {}
-    counts = WordCounts()
-    tables: dict[str, list[tuple[str, str]]] = {name: [] for name in tokenizers.tables}
-    groups = _group_by_language(shard, errors)
-    for lang, (ids, lines) in groups.items():
-        batch = counts.tokenize_lines(lines, tokenizers.get(lang))
-        errors.update({ids[index]: cause for index, cause in batch.refused.items()})
-        flags.update({ids[index]: "markup_open" for index in batch.markup_open})
-        for rows, spelling in zip(tables.values(), [batch.standard, batch.faked], strict=False):
-            rows += zip(ids, spelling, strict=True)
-    (staging_directory / _SUBDIRECTORY).mkdir(exist_ok=True)
-    files = {name: f"{_SUBDIRECTORY}/{shard.number}.{name}" for name in [*tables, "counts"]}
-    for name, rows in tables.items():
-        rows = [row for row in rows if row[0] not in errors] if errors else rows
-        rows = sorted(rows) if len(groups) > 1 else rows
-        write_lines(staging_directory / files[name], format_rows(rows))
-    counts.save_json(staging_directory / files["counts"])
-    return Result({"flags.text": flags}, errors, list(files.values()))
+    (job.staging_directory / _SUBDIRECTORY).mkdir(exist_ok=True)
+    for shard in shards:
+        errors, flags, all_counts = dict[str, str](), dict[str, str](), []
+        tables = {name: list[tuple[str, str]]() for name in [ORIGINAL_TEXT, *tokenizers.tables]}
+        for lang, transcripts in shard.transcripts.items():
+            try:
+                load_language(lang)
+            except UsageError as error:
+                cause = f"has an {error}" if lang else "gives no language"
+                errors |= dict.fromkeys(transcripts, f"{BY_UTTERANCE} {cause}")
+                continue
+            ids, lines = list(transcripts), list(transcripts.values())
+            tokenizer, counts = tokenizers.get(lang), WordCounts()
+            batch = tokenizer.batch(lines, counts)
+            errors |= {ids[index]: cause for index, cause in batch.refused.items()}
+            flags |= {ids[index]: "markup_open" for index in batch.markup_open}
+            for rows, texts in zip(tables.values(), [lines, *batch[:2]], strict=False):
+                rows += zip(ids, texts, strict=True)
+            tokenizer.classify_words(counts)
+            all_counts.append(vars(counts))
+        files = {name: f"{_SUBDIRECTORY}/{shard.number}.{name}" for name in [*tables, "counts"]}
+        for name, rows in tables.items():
+            rows = [row for row in rows if row[0] not in errors] if errors else rows
+            rows = sorted(rows) if len(shard.transcripts) > 1 else rows
+            write_lines(job.staging_directory / files[name], format_rows(rows))
+        (job.staging_directory / files["counts"]).write_bytes(msgspec.json.encode(all_counts))
+        yield Result({"flags.text": flags}, errors, list(files.values()))
 
 
 def merge_shards(staging_directory: Path, tables: list[str]) -> WordCounts:
-    directory, counts = staging_directory / _SUBDIRECTORY, WordCounts()
+    directory, totals = staging_directory / _SUBDIRECTORY, WordCounts()
     for number in range(len(list(directory.glob("*.counts")))):
-        counts.add_json(directory / f"{number}.counts")
+        for counts in msgspec.json.decode((directory / f"{number}.counts").read_bytes()):
+            for name, total in vars(totals).items():
+                total.update(counts[name])
         for name in tables:
             with (staging_directory / name).open("ab") as file:
                 file.write((directory / f"{number}.{name}").read_bytes())
     shutil.rmtree(directory)
-    return counts
+    return totals
 
 
 def write_text_flags(
@@ -142,21 +122,20 @@ def write_text_flags(
 
     write_characters(output.staging_directory, characters := count_characters(counts.words))
     confusable = find_confusable_words(counts.words, characters)
-    words_by_flag = {
-        "unverbalized": counts.unverbalized.keys(),
-        "rare_character": confusable.keys(),
-    }
+    for word, count in counts.guessed.items():
+        if counts.words[word] == count:  # it is never written in lower case
+            confusable[word] = word.partition("'")[0].replace("ı", "i")
     flags = {key: [flag] for each in results for key, flag in each.rows["flags.text"].items()}
-    for flag, words in words_by_flag.items():
-        for key, text in stream_rows(output.staging_directory / "text") if words else ():
-            if not words.isdisjoint(text.split(delimiter)):
-                flags.setdefault(key, []).append(flag)
+    for flag, words in ("unverbalized", counts.unverbalized), ("rare_character", confusable):
+        path = output.staging_directory / "text"
+        for key in _find_utterances(path, words.keys(), characters, delimiter) if words else ():
+            flags.setdefault(key, []).append(flag)
     output.write_table("flags.text", {key: " ".join(names) for key, names in flags.items()})
     descriptions = {
         "markup_open": "markup is left open",
         "unverbalized": f"digits or signs stay as written ({_list_examples(counts.unverbalized)}). "
         "--align true chooses a reading by the audio, and --replacements sets one",
-        "rare_character": "a rare letter looks like a frequent one "
+        "rare_character": "a letter may stand for one that looks like it "
         f"({_list_examples(f'{word} for {usual}' for word, usual in confusable.items())}): "
         "see `characters`",
     }
@@ -168,22 +147,18 @@ def write_text_flags(
         )
 
 
+def _find_utterances(
+    path: Path, words: Set[str], characters: Counter[str], delimiter: str
+) -> Iterator[str]:
+    """The keys of the lines with one of `words`. A line without its rarest character is skipped."""
+    rarest = "".join({min(word, key=characters.__getitem__) for word in words})
+    with path.open(encoding="utf-8", newline="\n") as file:
+        for line in filter(re.compile(f"[{re.escape(rarest)}]").search, file):
+            key, _, text = line[:-1].partition(" ")
+            tokens = text.split(delimiter) if delimiter else filter(text.__contains__, words)
+            if not words.isdisjoint(tokens):
+                yield key
+
+
 def _list_examples(words: Iterable[str]) -> str:
     return ", ".join(word[:40] for word in sorted(words)[:3])
-
-
-def _group_by_language(
-    shard: Shard, errors: dict[str, str]
-) -> dict[str, tuple[list[str], list[str]]]:
-    if not shard.languages:
-        return {"": (shard.utterance_ids, shard.lines)} if shard.lines else {}
-    groups: dict[str, dict[str, str]] = {}
-    for key, line, lang in zip(shard.utterance_ids, shard.lines, shard.languages, strict=True):
-        groups.setdefault(lang, {})[key] = line
-    for lang in list(groups):
-        try:
-            load_language(lang)
-        except UsageError as error:
-            cause = f"has an {error}" if lang else "gives no language"
-            errors.update(dict.fromkeys(groups.pop(lang), f"{BY_UTTERANCE} {cause}"))
-    return {lang: (list(rows), list(rows.values())) for lang, rows in groups.items()}
