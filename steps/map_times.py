@@ -13,7 +13,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Literal
 
-from uttprep.annotations.textgrid import format_textgrid
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
@@ -22,16 +21,9 @@ from uttprep.filesystem.filenames import escape_stem, escape_stems
 from uttprep.filesystem.text import stream_text
 from uttprep.importers.ids import sanitize_id
 from uttprep.options import Options, PathArgument, Syntax
-from uttprep.trimming.ctm_mapping import CtmMapper, map_ctm
-from uttprep.trimming.ctm_names import read_ctm_names
-from uttprep.trimming.textgrid_mapping import MappedTextGrid, map_textgrid
-from uttprep.trimming.time_map import create_segment_maps, read_time_map
-from uttprep.trimming.time_mapping import (
-    OriginalTimeMapper,
-    TimeMapper,
-    TimeMappingStatistics,
-    TrimmedTimeMapper,
-)
+from uttprep.trimming.ctm_mapping import CtmMapper, read_ctm_names
+from uttprep.trimming.textgrid_mapping import map_textgrids
+from uttprep.trimming.time_mapping import TimeMapper
 
 log = logging.getLogger("uttprep")
 
@@ -69,50 +61,29 @@ def map_times(
     is_parent = real_target == real_source.parent and has_textgrid_suffix(real_source)
     if is_parent or real_target.is_relative_to(real_source):
         raise UsageError("OUT would replace IN, or lie among its files. Choose another OUT.")
-    data = DataDir(directory)
-    by_recording = options.relative_to == "recording"
-    mapper = create_mapper(data, options.to, by_recording)
-    statistics = TimeMappingStatistics()
+    data, by_recording = DataDir(directory), options.relative_to == "recording"
+    mapper = TimeMapper(data, options.to == "original", by_recording)
     if contains_textgrids(source):
-        textgrids: dict[str, MappedTextGrid] = {}
-        for path, key in find_textgrids(source, options.id, mapper.input_keys).items():
-            map_textgrid(path, key, mapper, textgrids, statistics)
-        files = format_textgrids(textgrids, source, target)
+        keys = find_textgrids(source, options.id, mapper.maps.keys() | mapper.timelines.keys())
+        files = name_textgrids(map_textgrids(keys, mapper), source, target)
     else:
-        ctm_mapper = CtmMapper(mapper, read_ctm_names(data) if by_recording else {})
-        files = {target: "".join(f"{line}\n" for line in map_ctm(source, ctm_mapper, statistics))}
+        names = read_ctm_names(data) if by_recording else {}
+        files = {target: CtmMapper(mapper, names).map_file(source)}
 
-    if (errors := statistics.errors) and (
-        options.on_error == "stop" or not statistics.written_count
-    ):
+    if (errors := mapper.errors) and (options.on_error == "stop" or not mapper.written_count):
         raise DataError(
             f"{format_count(len(errors), 'problem')}:\n{format_truncated_list(errors, 10)}\n"
             "Correct the cause, or add --on-error skip to omit these."
         )
     for path, text in files.items():
         write_output(path, text)
-    if omitted := errors + statistics.omitted:
+    if omitted := errors + mapper.omitted:
         log.warning(f"omitted {len(omitted):,}:\n{format_truncated_list(omitted)}")
-    if count := statistics.collapsed_count:
+    if count := mapper.collapsed_count:
         log.warning(f"{format_count(count, 'word')} in removed audio got a duration of 0")
     if not is_stream(target):
-        labels = format_count(statistics.written_count, "label")
+        labels = format_count(mapper.written_count, "label")
         log.info(f"{labels} in {options.to} time; wrote {target}")
-
-
-def create_mapper(data: DataDir, direction: str, by_recording: bool) -> TimeMapper:
-    if is_trimmed := data.has_file("time_map"):
-        maps = read_time_map(data.get_path("time_map"))
-    else:
-        maps = create_segment_maps(data) if data.has_file("segments") else {}
-    if not maps:
-        raise DataError(
-            f"{data.path} has no time_map or segments. "
-            "Give a directory that trim_silence or segment_data wrote."
-        )
-    if direction == "original":
-        return OriginalTimeMapper(maps, by_recording)
-    return TrimmedTimeMapper(maps, by_recording, is_trimmed or data.has_file("reco2dur"))
 
 
 def has_textgrid_suffix(path: Path) -> bool:
@@ -142,18 +113,15 @@ def find_textgrids(source: Path, given_id: str | None, keys: Collection[str]) ->
     return {path: given_id or ids.get(path.stem, path.stem) for path in paths}
 
 
-def format_textgrids(
-    textgrids: dict[str, MappedTextGrid], source: Path, target: Path
-) -> dict[Path, str]:
-    if len(textgrids) > 1 and has_textgrid_suffix(target):
-        raise UsageError(f"this gives {len(textgrids):,} TextGrids, so OUT must name a directory.")
-    is_single = len(textgrids) == 1 and not source.is_dir() and not target.is_dir()
-    stems, files = escape_stems(textgrids), {}
-    for key, textgrid in textgrids.items():
-        is_file = is_single or has_textgrid_suffix(target)
-        path = target if is_file else target / f"{stems.get(key, key)}.TextGrid"
-        files[path] = format_textgrid(textgrid.merge_tiers(), textgrid.duration)
-    return files
+def name_textgrids(texts: dict[str, str], source: Path, target: Path) -> dict[Path, str]:
+    """`texts` is by id. `target` is the only file, or their directory."""
+    if len(texts) > 1 and has_textgrid_suffix(target):
+        raise UsageError(f"this gives {len(texts):,} TextGrids, so OUT must name a directory.")
+    is_file = has_textgrid_suffix(target) or not (source.is_dir() or target.is_dir())
+    if is_file and len(texts) == 1:
+        return {target: next(iter(texts.values()))}
+    stems = escape_stems(texts)
+    return {target / f"{stems.get(key, key)}.TextGrid": text for key, text in texts.items()}
 
 
 def is_stream(path: Path) -> bool:

@@ -24,9 +24,8 @@ from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_recording_tasks
 from uttprep.stage.runner import run_stage
 from uttprep.trimming.options import GAIN_ROWS, TrimOptions, TrimSettings
-from uttprep.workers.trimming import trim_recordings
 from uttprep.workers.trimming.derived_files import keeps_scoring_timeline, update_derived_files
-from uttprep.workers.trimming.requests import RequestFactory, list_vad_arks
+from uttprep.workers.trimming.tasks import RequestFactory, list_vad_arks, trim_recordings
 
 log = logging.getLogger("uttprep")
 

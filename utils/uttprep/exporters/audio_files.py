@@ -23,7 +23,6 @@ from uttprep.exporters.registry import (
 from uttprep.jobs.task import Job
 from uttprep.stage.recordings import Recording
 from uttprep.trimming.rendering import render_audio
-from uttprep.trimming.time_map import TimeMap
 
 _PORTABLE_EXTENSIONS = (".wav", ".flac", ".mp3", ".ogg", ".opus")
 _MAX_LENGTH_DIFFERENCE_SECONDS = 0.01
@@ -93,9 +92,9 @@ class RecordingExporter:
             stem = hashlib.sha256(f"{id_} {channel}".encode()).hexdigest()[:_STEM_DIGITS]
             if not is_readable or channel is not None or frames < audio.frames:
                 codec = "wav" if frames * view.channels * 2 < MAX_DATA_BYTES else "flac"
-                time_map = TimeMap("", audio.rate, audio.frames, first, frames, ((0, frames),))
+                stream = render_audio(view, [(first, stop)], audio.rate, gain)
                 writer = AudioWriter(job.staging_directory, job.destination, codec, "")
-                written = writer.write(stem, stem, render_audio(view, time_map, audio.rate, gain))
+                written = writer.write(stem, stem, stream)
                 self.written_files.append(written.relative_path)
                 path = written.relative_path if self._format.is_self_contained else written.entry
             elif self._format.is_self_contained:

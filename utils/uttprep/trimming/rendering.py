@@ -1,4 +1,4 @@
-"""The kept ranges of a recording as one stream of blocks, in constant memory."""
+"""The kept ranges of a recording as one stream of blocks, and checks on their level."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,44 +7,89 @@ import numpy as np
 from uttprep.audio.samples import BLOCK_SAMPLES, Audio, Samples, to_float32, to_int16
 from uttprep.audio.writer import SampleStream
 from uttprep.errors import DataError
-from uttprep.trimming.clipping import ClippingMeter
-from uttprep.trimming.time_map import FrameRange, TimeMap
+from uttprep.trimming.time_map import FrameRange
 
 _MAX_SILENT_ENERGY_RATIO = 1e-3  # -30 dB
+# A plateau is three consecutive samples at the peak, or two at full scale.
+_FULL_SCALE_LEVEL = 32767 / 32768
+_MIN_PLATEAU_COUNT = 3
+_MIN_PLATEAU_RATIO = 0.0002
+# Below this level, quantization causes plateaus.
+_MIN_PLATEAU_LEVEL = 0.1
+
+
+class ClippingMeter:
+    """Counts plateaus at the maximum and the minimum, which need not be full scale."""
+
+    def __init__(self, lossy: bool = False) -> None:
+        self._lossy = lossy
+        self._frame_count = self._plateau_count = 0
+        self._exceeds_full_scale = False
+
+    @property
+    def is_clipped(self) -> bool:
+        threshold = max(_MIN_PLATEAU_COUNT, _MIN_PLATEAU_RATIO * self._frame_count)
+        return self._exceeds_full_scale or self._plateau_count >= threshold
+
+    def measure_block(self, block: Samples) -> None:
+        """Measure int16 or float frames."""
+        self._frame_count += len(block)
+        full_scale = 1 if block.dtype.kind == "f" else 32768
+        samples = block.ravel()
+        for find_peak in np.ndarray.argmax, np.ndarray.argmin:
+            index = find_peak(samples)
+            peak, rest = samples.item(index), samples[index + 1 :]
+            level = abs(peak) / full_scale
+            if level > 1 and self._lossy:
+                # A codec turns plateaus into ripple, and makes isolated peaks overshoot.
+                self._plateau_count += int(np.count_nonzero(samples * np.sign(peak) > 1))
+            elif level > 1:
+                self._exceeds_full_scale = True
+            # Most audio reaches its peak only once, which is far cheaper to test.
+            elif level >= _MIN_PLATEAU_LEVEL and len(rest) and rest.item(find_peak(rest)) == peak:
+                at_peak = block == peak
+                plateaus = at_peak[:-1] & at_peak[1:]
+                if level < _FULL_SCALE_LEVEL:
+                    plateaus = plateaus[:-1] & plateaus[1:]
+                self._plateau_count += int(np.count_nonzero(plateaus))
 
 
 def render_audio(
-    audio: Audio, time_map: TimeMap, rate: int, gain: float, meter: ClippingMeter | None = None
+    audio: Audio,
+    ranges: list[FrameRange],
+    rate: int,
+    gain: float,
+    meter: ClippingMeter | None = None,
 ) -> SampleStream:
-    """Stream the ranges of `time_map` through `gain` and `meter`, and resample them to `rate`."""
+    """Stream ascending `ranges` through `gain` and `meter` in constant memory, at `rate`."""
     # A block must still be small after upsampling.
     step = max(1, BLOCK_SAMPLES // audio.unselected.channels * min(audio.rate, rate) // rate)
 
-    def read_block(ranges: list[FrameRange]) -> Samples:
-        block = _apply_gain(audio.read_ranges(ranges), gain)
+    def read_block(group: list[FrameRange]) -> Samples:
+        block = _apply_gain(audio.read_ranges(group), gain)
         if meter and audio.is_mix:  # Mixing hides the plateaus of a clipped channel.
-            meter.measure_block(_apply_gain(audio.unselected.read_ranges(ranges), gain))
+            meter.measure_block(_apply_gain(audio.unselected.read_ranges(group), gain))
         elif meter:
             meter.measure_block(block)
         return block
 
-    blocks: Iterable[Samples] = map(read_block, _group_ranges(time_map, step))
+    blocks: Iterable[Samples] = map(read_block, _group_ranges(ranges, step))
     if rate != audio.rate:
-        if time_map.kept_seconds * rate < 1:
+        if sum(stop - start for start, stop in ranges) * rate < audio.rate:
             raise DataError(f"less than one sample would remain at {rate} Hz. Check its intervals")
         blocks = _resample_blocks(blocks, audio.rate, rate, audio.channels)
     return SampleStream(rate, audio.channels, map(to_int16, blocks))
 
 
-def is_silent_channel(audio: Audio, time_map: TimeMap) -> bool:
+def is_silent_channel(audio: Audio, ranges: list[FrameRange]) -> bool:
     """Whether a selected channel is silent, compared with the loudest channel."""
     recording = audio.unselected
     if recording.channels == audio.channels or audio.is_mix:
         return False
     energy, channel_energies = np.zeros(1), np.zeros(recording.channels)
-    for ranges in _group_ranges(time_map, BLOCK_SAMPLES // recording.channels):
+    for group in _group_ranges(ranges, BLOCK_SAMPLES // recording.channels):
         for totals, source in (energy, audio), (channel_energies, recording):
-            block = to_float32(source.read_ranges(ranges))
+            block = to_float32(source.read_ranges(group))
             totals += [np.einsum("i,i", column, column) for column in block.T]
     return bool(energy[0] <= _MAX_SILENT_ENERGY_RATIO * channel_energies.max())
 
@@ -58,12 +103,12 @@ def _apply_gain(block: Samples, gain: float) -> Samples:
     return scaled
 
 
-def _group_ranges(time_map: TimeMap, max_span: int) -> Iterator[list[FrameRange]]:
-    """The ranges in frames of the recording, split and grouped to span at most `max_span`."""
+def _group_ranges(ranges: list[FrameRange], max_span: int) -> Iterator[list[FrameRange]]:
+    """Split and group `ranges`, so that each group spans at most `max_span`."""
     group: list[FrameRange] = []
-    for range_start, range_stop in time_map.ranges:
-        for start in range(time_map.offset + range_start, time_map.offset + range_stop, max_span):
-            stop = min(start + max_span, time_map.offset + range_stop)
+    for range_start, range_stop in ranges:
+        for start in range(range_start, range_stop, max_span):
+            stop = min(start + max_span, range_stop)
             if group and stop - group[0][0] > max_span:
                 yield group
                 group = []

@@ -13,9 +13,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
-from uttprep.datadir.directory import DataDir
-from uttprep.datadir.table import find_line_numbers, read_table
+from uttprep.datadir.table import read_table
 from uttprep.errors import DataError
+from uttprep.vad.scp import locate_errors
 
 type FrameRange = tuple[int, int]
 
@@ -24,11 +24,10 @@ VERSION = "1"
 ROUNDING_SECONDS = 0.005
 # Framing and padding put times up to this far past the end of the audio.
 OVERSHOOT_SECONDS = 0.1
-_MICROSECONDS = 1_000_000
 _MALFORMED_LINE = "not a line that trim_silence wrote. Run trim_silence again"
 
 
-@dataclass(frozen=True)
+@dataclass
 class TimeMap:
     """One line. Its methods take and give seconds from the start of the utterance."""
 
@@ -53,7 +52,7 @@ class TimeMap:
         edges = [edge for frame_range in ranges for edge in frame_range]
         if not (
             fields[0] == VERSION
-            and rate > 0
+            and 0 < rate < 2**63
             and 0 <= offset <= recording_frames - frames
             and recording_frames < 2**63
             and edges
@@ -77,10 +76,6 @@ class TimeMap:
     @property
     def kept_seconds(self) -> float:
         return self._trimmed_offsets[-1]
-
-    @property
-    def offset_seconds(self) -> float:
-        return self.offset / self.rate
 
     @property
     def recording_seconds(self) -> float:
@@ -126,28 +121,5 @@ def read_time_map(path: Path) -> dict[str, TimeMap]:
         try:
             maps[key] = TimeMap.parse(value)
         except DataError as error:
-            line_number = find_line_numbers(path, {key})[key]
-            raise DataError(f"{path} line {line_number}: {key}: {error}") from None
+            raise DataError(*locate_errors(path, {key: error})) from None
     return maps
-
-
-def create_segment_maps(data: DataDir) -> dict[str, TimeMap]:
-    """The maps of untrimmed `segments`. Without reco2dur, a recording ends with its last one."""
-    durations = data.read_table("reco2dur") if data.has_file("reco2dur") else {}
-    lengths: dict[str, int] = {}
-    spans = {}
-    for key, segment in data.segments.items():
-        try:
-            length = round(float(durations.get(segment.recording, 0)) * _MICROSECONDS)
-        except ValueError, OverflowError:
-            raise DataError(f"{data.path}/reco2dur: {segment.recording} has no duration") from None
-        start = round(segment.start * _MICROSECONDS)
-        stop = length if segment.end == -1 else round(segment.end * _MICROSECONDS)
-        if stop <= start:
-            raise DataError(f"{data.path}/segments: {key} has no end. Run uttprep fix_data_dir.")
-        spans[key] = segment.recording, start, stop - start
-        lengths[segment.recording] = max(length, stop, lengths.get(segment.recording, 0))
-    return {
-        key: TimeMap(name, _MICROSECONDS, lengths[name], offset, length, ((0, length),))
-        for key, (name, offset, length) in spans.items()
-    }

@@ -2,15 +2,15 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
+from uttprep.datadir.directory import DataDir
 from uttprep.errors import DataError
-from uttprep.trimming.time_map import OVERSHOOT_SECONDS, TimeMap
+from uttprep.trimming.time_map import OVERSHOOT_SECONDS, TimeMap, read_time_map
 
-type TimeMapper = OriginalTimeMapper | TrimmedTimeMapper
+_MICROSECONDS = 1_000_000
 
 
 class TimeSpan(NamedTuple):
@@ -21,74 +21,87 @@ class TimeSpan(NamedTuple):
     end: float
 
 
-@dataclass
-class TimeMappingStatistics:
-    written_count: int = 0
-    collapsed_count: int = 0
-    """Words in removed audio, which now have a duration of zero."""
-    omitted: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
+class TimeMapper:
+    """Maps trimmed utterances to their recordings or to the untrimmed utterances, or back."""
 
+    def __init__(self, data: DataDir, to_original: bool, by_recording: bool) -> None:
+        if is_trimmed := data.has_file("time_map"):
+            self.maps = read_time_map(data.get_path("time_map"))
+        else:
+            self.maps = _create_segment_maps(data) if data.has_file("segments") else {}
+        if not self.maps:
+            raise DataError(
+                f"{data.path} has no time_map or segments. "
+                "Give a directory that trim_silence or segment_data wrote."
+            )
+        self.to_original, self._by_recording = to_original, by_recording
+        self._has_durations = is_trimmed or data.has_file("reco2dur")
+        self.timelines: dict[str, _SegmentIndex] = {}
+        """The inputs that may cover several utterances."""
+        if not to_original:
+            pairs = ((key, time_map.recording) for key, time_map in self.maps.items())
+            self.add_timelines(pair for pair in pairs if by_recording or pair[1] not in self.maps)
+        # What the callers make of the spans, for the log.
+        self.written_count = self.collapsed_count = 0
+        self.omitted: list[str] = []
+        self.errors: list[str] = []
 
-class OriginalTimeMapper:
-    """From trimmed utterances to their recordings, or to the untrimmed utterances."""
-
-    def __init__(self, maps: Mapping[str, TimeMap], by_recording: bool) -> None:
-        self.maps, self._by_recording = maps, by_recording
-        self.input_keys = maps.keys()
+    def add_timelines(self, names: Iterable[tuple[str, str]]) -> None:
+        """`names` pairs each utterance id with a name for its recording."""
+        segments: dict[str, list[TimeSpan]] = {}
+        for key, name in names:
+            time_map = self.maps[key]
+            edges = time_map.offset, time_map.offset + time_map.frames
+            span = TimeSpan(key, *(edge / time_map.rate for edge in edges))
+            segments.setdefault(name, []).append(span)
+        self.timelines |= {name: _SegmentIndex(spans) for name, spans in segments.items()}
 
     def get_target_durations(self, key: str) -> dict[str, float]:
         """The id and duration of each timeline that spans of `key` can map to."""
-        time_map = _get_time_map(self.maps, key, "utterance")
-        if self._by_recording:
+        if index := self.timelines.get(key):
+            return {span.key: self.maps[span.key].kept_seconds for span in index.spans}
+        time_map = self._get_time_map(key)
+        if self.to_original and self._by_recording:
             return {time_map.recording: time_map.recording_seconds}
-        return {key: time_map.source_seconds}
+        return {key: time_map.source_seconds if self.to_original else time_map.kept_seconds}
 
-    def map_span(self, span: TimeSpan) -> list[TimeSpan]:
-        time_map = _get_time_map(self.maps, span.key, "utterance")
-        _check_span(span, time_map.kept_seconds, "trimmed", "original")
-        start, end = time_map.to_original(span.start, span.end)
+    def map_span(self, key: str, start: float, end: float) -> list[TimeSpan]:
+        if index := self.timelines.get(key):
+            time_map = self.maps[index.spans[0].key]
+            duration = time_map.recording_seconds if self._has_durations else math.inf
+            self._check_end(key, end, duration)
+            segments = index.find_segments(min(start, duration), min(end, duration))
+            return [
+                TimeSpan(utterance, *self.maps[utterance].to_trimmed(start - offset, end - offset))
+                for utterance, offset, _ in segments
+            ]
+        time_map = self._get_time_map(key)
+        if not self.to_original:
+            self._check_end(key, end, time_map.source_seconds)
+            return [TimeSpan(key, *time_map.to_trimmed(start, end))]
+        self._check_end(key, end, time_map.kept_seconds)
+        start, end = time_map.to_original(start, end)
         if not self._by_recording:
-            return [TimeSpan(span.key, start, end)]
-        offset = time_map.offset_seconds
+            return [TimeSpan(key, start, end)]
+        offset = time_map.offset / time_map.rate
         return [TimeSpan(time_map.recording, offset + start, offset + end)]
 
+    def _check_end(self, key: str, end: float, duration: float) -> None:
+        source, target = ("trimmed", "original") if self.to_original else ("untrimmed", "trimmed")
+        if end > duration + OVERSHOOT_SECONDS + 1e-6:
+            raise DataError(
+                f"{end:.3f} s is past the end of {source} {key} ({duration:.3f} s). "
+                f"--to {target} takes seconds in the {source} audio"
+            )
 
-class TrimmedTimeMapper:
-    """From recordings or untrimmed utterances to trimmed utterances."""
-
-    def __init__(
-        self, maps: Mapping[str, TimeMap], by_recording: bool, has_durations: bool = True
-    ) -> None:
-        """Without `has_durations`, a recording may be longer than `maps` state."""
-        self.maps, self.has_durations = maps, has_durations
-        segments: dict[str, list[TimeSpan]] = {}
-        for key, time_map in maps.items():
-            if by_recording or time_map.recording not in maps:
-                end = (time_map.offset + time_map.frames) / time_map.rate
-                span = TimeSpan(key, time_map.offset_seconds, end)
-                segments.setdefault(time_map.recording, []).append(span)
-        self._recordings = {key: _SegmentIndex(spans) for key, spans in segments.items()}
-        self.input_keys = maps.keys() | self._recordings.keys()
-
-    def get_target_durations(self, key: str) -> dict[str, float]:
-        if index := self._recordings.get(key):
-            return {span.key: self.maps[span.key].kept_seconds for span in index.spans}
-        return {key: _get_time_map(self.maps, key, "utterance or recording").kept_seconds}
-
-    def map_span(self, span: TimeSpan) -> list[TimeSpan]:
-        if not (index := self._recordings.get(span.key)):
-            time_map = _get_time_map(self.maps, span.key, "utterance or recording")
-            _check_span(span, time_map.source_seconds, "untrimmed", "trimmed")
-            return [TimeSpan(span.key, *time_map.to_trimmed(span.start, span.end))]
-        duration = self.maps[index.spans[0].key].recording_seconds
-        duration = duration if self.has_durations else math.inf
-        _check_span(span, duration, "untrimmed", "trimmed")
-        segments = index.find_segments(min(span.start, duration), min(span.end, duration))
-        return [
-            TimeSpan(key, *self.maps[key].to_trimmed(span.start - offset, span.end - offset))
-            for key, offset, _ in segments
-        ]
+    def _get_time_map(self, key: str) -> TimeMap:
+        if key in self.maps:
+            return self.maps[key]
+        example, time_map = next(iter(self.maps.items()))
+        if time_map.recording != example:
+            example += f", of the recording {time_map.recording}"
+        kind = "utterance" if self.to_original else "utterance or recording"
+        raise DataError(f"time_map has no {kind} {key}. Its ids are like {example}")
 
 
 class _SegmentIndex:
@@ -112,18 +125,23 @@ class _SegmentIndex:
         return [max(candidates, key=overlap.__getitem__)] if candidates else []
 
 
-def _check_span(span: TimeSpan, duration: float, timeline: str, direction: str) -> None:
-    if span.end > duration + OVERSHOOT_SECONDS + 1e-6:
-        raise DataError(
-            f"{span.end:.3f} s is past the end of {timeline} {span.key} ({duration:.3f} s). "
-            f"--to {direction} takes seconds in the {timeline} audio"
-        )
-
-
-def _get_time_map(maps: Mapping[str, TimeMap], key: str, key_kind: str) -> TimeMap:
-    if key in maps:
-        return maps[key]
-    example, time_map = next(iter(maps.items()))
-    if time_map.recording != example:
-        example += f", of the recording {time_map.recording}"
-    raise DataError(f"time_map has no {key_kind} {key}. Its ids are like {example}")
+def _create_segment_maps(data: DataDir) -> dict[str, TimeMap]:
+    """The maps of untrimmed `segments`. Without reco2dur, a recording ends with its last one."""
+    durations = data.read_table("reco2dur") if data.has_file("reco2dur") else {}
+    lengths: dict[str, int] = {}
+    spans = {}
+    for key, segment in data.segments.items():
+        try:
+            length = round(float(durations.get(segment.recording, 0)) * _MICROSECONDS)
+        except ValueError, OverflowError:
+            raise DataError(f"{data.path}/reco2dur: {segment.recording} has no duration") from None
+        start = round(segment.start * _MICROSECONDS)
+        stop = length if segment.end == -1 else round(segment.end * _MICROSECONDS)
+        if stop <= start:
+            raise DataError(f"{data.path}/segments: {key} has no end. Run uttprep fix_data_dir.")
+        spans[key] = segment.recording, start, stop - start
+        lengths[segment.recording] = max(length, stop, lengths.get(segment.recording, 0))
+    return {
+        key: TimeMap(name, _MICROSECONDS, lengths[name], offset, length, ((0, length),))
+        for key, (name, offset, length) in spans.items()
+    }

@@ -53,7 +53,7 @@ class VADScpReader(Mapping[str, list[Interval]]):
         try:
             return load_intervals(self.data[key], 16000)
         except DataError as error:
-            raise DataError(*self._locate_errors({key: error})) from None
+            raise DataError(*locate_errors(Path(self.fname), {key: error})) from None
 
     def check(self) -> None:
         """Raise one DataError for all bad lines, if there are any."""
@@ -64,12 +64,8 @@ class VADScpReader(Mapping[str, list[Interval]]):
             except DataError as error:
                 errors[key] = error
         if errors:
-            messages = format_truncated_list(self._locate_errors(errors), 20)
+            messages = format_truncated_list(locate_errors(Path(self.fname), errors), 20)
             raise DataError(f"{format_count(len(errors), 'bad line')}:\n{messages}")
-
-    def _locate_errors(self, errors: Mapping[str, DataError]) -> list[str]:
-        numbers = find_line_numbers(Path(self.fname), errors)
-        return [f"{self.fname} line {numbers[key]}: {key}: {errors[key]}" for key in errors]
 
     def __contains__(self, key: object) -> bool:
         return key in self.data
@@ -109,6 +105,12 @@ class VADScpWriter(AbstractContextManager["VADScpWriter"]):
 
     def close(self) -> None:
         self.fscp.close()
+
+
+def locate_errors(path: Path, errors: Mapping[str, DataError]) -> list[str]:
+    """Prefix the error of each key with its file and line."""
+    numbers = find_line_numbers(path, errors)
+    return [f"{path} line {numbers[key]}: {key}: {errors[key]}" for key in errors]
 
 
 def format_intervals(intervals: Iterable[Interval]) -> str:

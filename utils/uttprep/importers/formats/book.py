@@ -152,7 +152,6 @@ def _concatenate_audio(paths: Sequence[str], directory: Path, stem: str) -> tupl
     from uttprep.audio.wav import MAX_DATA_BYTES
     from uttprep.audio.writer import AudioWriter, SampleStream
     from uttprep.trimming.rendering import render_audio
-    from uttprep.trimming.time_map import TimeMap
 
     infos = list(map(read_audio_info, paths))
     rate, channel_count = max(info.rate for info in infos), max(info.channels for info in infos)
@@ -161,10 +160,10 @@ def _concatenate_audio(paths: Sequence[str], directory: Path, stem: str) -> tupl
     def generate_blocks() -> Iterator[Samples]:
         for path in paths:
             with open_audio(path) as audio:
-                whole = TimeMap("", audio.rate, audio.frames, 0, audio.frames, ((0, audio.frames),))
+                stream = render_audio(audio, [(0, audio.frames)], rate, measure_gain(audio))
                 # A mono chapter is copied to every channel, so that --channel can select any.
                 channels = [index % audio.channels for index in range(channel_count)]
-                for block in render_audio(audio, whole, rate, measure_gain(audio)).blocks:
+                for block in stream.blocks:
                     yield block.take(channels, axis=1)
 
     codec = "wav" if (sum(durations) + 1) * rate * channel_count * 2 < MAX_DATA_BYTES else "flac"

@@ -20,7 +20,7 @@ from uttprep.datadir.schema import (
 from uttprep.datadir.table import read_table, stream_rows, write_lines
 from uttprep.errors import DataError
 from uttprep.stage.output import StageOutput
-from uttprep.trimming.ctm_names import CTM_NAMES_FILENAME, derive_ctm_names
+from uttprep.trimming.ctm_mapping import CTM_NAMES_FILENAME, derive_ctm_names
 from uttprep.trimming.options import TrimSettings
 from uttprep.trimming.time_map import TimeMap
 
@@ -38,16 +38,13 @@ def update_derived_files(source: DataDir, output: StageOutput, settings: TrimSet
     is_trimmed, writes_audio = settings.mode != "none", settings.mode != "segments"
     splits_recordings = source.has_file("segments") and not settings.writes_segments
     moves_recordings = splits_recordings or (is_trimmed and writes_audio)
-    channels = {} if writes_audio or source.has_file(CHANNELS_FILENAME) else source.channels
-    tables = {
-        CTM_NAMES_FILENAME: {key: " ".join(pair) for key, pair in derive_ctm_names(source).items()},
-        CHANNELS_FILENAME: {key: str(index) for key, index in channels.items()},
-    }
+    ctm_names = derive_ctm_names(source)
+    tables = {CTM_NAMES_FILENAME: {key: " ".join(pair) for key, pair in ctm_names.items()}}
+    if not (writes_audio or source.has_file(CHANNELS_FILENAME)):
+        tables[CHANNELS_FILENAME] = {key: str(index) for key, index in source.channels.items()}
     for name, rows in tables.items():
         if rows:
-            output.write_table(
-                name, {key: rows[key] for key in rows.keys() - output.dropped.keys()}
-            )
+            output.write_table(name, {key: rows[key] for key in rows if key not in output.dropped})
     if source.has_file("ctm") and (is_trimmed or moves_recordings):
         _map_alignment(source, output)
     if source.has_file(PHRASES_FILENAME) and is_trimmed:

@@ -11,10 +11,9 @@ from uttprep.audio.writer import AudioWriter, SampleStream
 from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.jobs.task import Job, Result
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
-from uttprep.trimming.clipping import ClippingMeter
 from uttprep.trimming.intervals import convert_intervals
 from uttprep.trimming.options import GAIN_ROWS, TrimRequest, TrimSettings
-from uttprep.trimming.rendering import is_silent_channel, render_audio
+from uttprep.trimming.rendering import ClippingMeter, is_silent_channel, render_audio
 from uttprep.trimming.time_map import FrameRange, TimeMap
 from uttprep.vad.kaldi import get_frame_sizes
 
@@ -53,24 +52,23 @@ class Trimmer:
         ranges = ranges or [(0, length)]
         if settings.mode != "all":
             ranges = [(ranges[0][0], ranges[-1][1])]
-        time_map = TimeMap(
-            self._recording_id, audio.rate, audio.frames, offset, length, tuple(ranges)
-        )
+        source = self._recording_id, audio.rate, audio.frames
+        time_map = TimeMap(*source, offset, length, tuple(ranges))
+        ranges = [(offset + first, offset + last) for first, last in ranges]
         fingerprint = segment.payload.fingerprint
         if not fingerprint and settings.computes_fingerprints:
             fingerprint = compute_fingerprint(audio, offset, stop)
-        has_speech = has_speech and not is_silent_channel(audio, time_map)
+        has_speech = has_speech and not is_silent_channel(audio, ranges)
         if self._gain is None:
             self._gain = measure_gain(audio) if self._writer else 1.0
 
         meter, rate = ClippingMeter(audio.lossy), settings.fs or audio.rate
         if settings.writes_segments:
-            for _ in render_audio(audio, time_map, audio.rate, self._gain, meter).blocks:
+            for _ in render_audio(audio, ranges, audio.rate, self._gain, meter).blocks:
                 pass
-            first, last = (offset + edge for edge in ranges[0])
-            frames = self._write_segment(audio, segment, first, last, rate)
+            frames = self._write_segment(audio, segment, *ranges[0], rate)
         else:
-            stream = render_audio(audio, time_map, rate, self._gain, meter)
+            stream = render_audio(audio, ranges, rate, self._gain, meter)
             frames = self._write_audio(key, segment.payload.stem, stream)
         rows = self._rows
         rows["time_map"][key] = str(time_map)
@@ -101,10 +99,7 @@ class Trimmer:
         name, channel_field = self._recording_id, ""
         if self._writer:
             if not self._converted_frames:
-                whole = TimeMap(
-                    name, audio.rate, audio.frames, 0, audio.frames, ((0, audio.frames),)
-                )
-                stream = render_audio(audio, whole, rate, self._gain or 1)
+                stream = render_audio(audio, [(0, audio.frames)], rate, self._gain or 1)
                 self._converted_frames = self._write_audio(name, segment.payload.stem, stream)
             first, stop = (round(frame * rate / audio.rate) for frame in (first, stop))
             stop = min(max(stop, first + 1), self._converted_frames)

@@ -1,28 +1,32 @@
-"""The trimming request of each utterance, streamed from vad.scp."""
+"""The tasks of trim_silence: a request for each utterance, streamed from vad.scp."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import FINGERPRINTS_FILENAME, OLD_IDS_FILENAME
-from uttprep.datadir.scp import parse_scp_entry
-from uttprep.datadir.table import read_blocks
+from uttprep.datadir.table import read_blocks, read_table
 from uttprep.errors import DataError
 from uttprep.filesystem.filenames import escape_stems
-from uttprep.stage.recordings import create_sorted_lookup
-from uttprep.trimming.options import TrimOptions, TrimRequest
-from uttprep.vad.scp import Interval, VADScpReader, load_intervals, parse_intervals
+from uttprep.jobs.task import Job, Result
+from uttprep.stage.recordings import Recording, create_sorted_lookup
+from uttprep.trimming.options import TrimOptions, TrimRequest, TrimSettings
+from uttprep.vad.scp import Interval, load_intervals, locate_errors, parse_ark_pointer
 
-_NOT_AN_INTERVAL = re.compile(r"[^0-9:. ]")
+
+def trim_recordings(
+    job: Job[TrimSettings], recordings: Iterable[Recording[TrimRequest]]
+) -> Iterator[Result]:
+    from uttprep.workers.trimming.trimmer import Trimmer
+
+    return map(Trimmer(job).trim_recording, recordings)
 
 
 def list_vad_arks(vad_path: Path) -> list[str]:
     """The ark files that a vad.scp in Kaldi's form points to."""
     values = (value for block in read_blocks(vad_path) for value in block.values())
-    paths = {parse_scp_entry(value).path for value in filter(_NOT_AN_INTERVAL.search, values)}
+    paths = {pointer.path for pointer in map(parse_ark_pointer, values) if pointer}
     return sorted(filter(os.path.isfile, paths))
 
 
@@ -36,9 +40,9 @@ class RequestFactory:
         # --rename-utts does not change a --vad file, which keeps the old ids.
         is_renamed = options.vad and source.has_file(OLD_IDS_FILENAME)
         self._old_ids = source.read_table(OLD_IDS_FILENAME) if is_renamed else {}
-        self._get_vad_value: Callable[[str], str | None] = (
-            self._vad.data.get if options.vad else create_sorted_lookup(source, "vad.scp")
-        )
+        self._get_vad_value: Callable[[str], str | None] = create_sorted_lookup(source, "vad.scp")
+        if options.vad:
+            self._get_vad_value = read_table(self.vad_path, sort=False).get
         self._get_fingerprint = create_sorted_lookup(source, FINGERPRINTS_FILENAME)
         uses_segments = source.has_file("segments") and not names_recordings
         path = source.get_path("segments" if uses_segments else "wav.scp")
@@ -47,14 +51,9 @@ class RequestFactory:
             recordings = ((key, segment.recording) for key, segment in source.segments.items())
             self._stems = {key: self._stems.get(name, name) for key, name in recordings}
 
-    @cached_property
-    def _vad(self) -> VADScpReader:
-        return VADScpReader(self.vad_path)
-
     def create_request(self, key: str) -> TrimRequest:
-        return TrimRequest(
-            *self._read_intervals(key), self._stems.get(key), self._get_fingerprint(key)
-        )
+        stem, fingerprint = self._stems.get(key), self._get_fingerprint(key)
+        return TrimRequest(*self._read_intervals(key), stem, fingerprint)
 
     def _read_intervals(self, key: str) -> tuple[list[Interval] | None, bool]:
         """The intervals, and whether they are in Kaldi's frames."""
@@ -70,13 +69,9 @@ class RequestFactory:
             self.missing_count += 1
             return None, False
         try:
-            return parse_intervals(value), False
-        except DataError:
-            pass
-        try:
-            return load_intervals(value, 16000), True
-        except DataError:  # The reader raises it again, with the line number.
-            return self._vad[key], True
+            return load_intervals(value, 16000), bool(parse_ark_pointer(value))
+        except DataError as error:
+            raise DataError(*locate_errors(self.vad_path, {key: error})) from None
 
 
 class _TableKeys(Iterable[str]):
