@@ -5,14 +5,13 @@ A size is a fraction of the utterances (0.1 or 10%), a count of them (500), or h
 speakers are sampled, so the sizes are approximate. Copies of the same audio stay in one set. The
 same seed gives the same sets.
 
-Reads:   every file of SRC
+Reads:   every file of SRC; the audio of the utterances that utt2fingerprint lacks
 Writes:  DST/train, DST/dev, DST/test
 Example: uttprep split_train_dev_test --dev 5% --test 5% data/all data/sets
 """
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -27,7 +26,12 @@ from uttprep.datadir.size import DURATION_TABLES, read_lengths, sum_sizes
 from uttprep.datadir.subset import check_groups, write_subsets
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, format_count
-from uttprep.options import PathArgument, Source, StageOptions, Syntax
+from uttprep.options import JobCount, PathArgument, Source, StageOptions, Syntax
+from uttprep.quality.linked_groups import (
+    complete_fingerprints,
+    lacks_fingerprints,
+    merge_linked_groups,
+)
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 
@@ -61,6 +65,8 @@ class SetOptions(StageOptions):
         "speaker"
     )
     seed: Annotated[int, "seed of the sample"] = 0
+    fingerprint: Annotated[bool, "decode audio that utt2fingerprint lacks, to find copies"] = True
+    nj: JobCount = None
 
 
 def read_groups(source: DataDir, unit: str) -> UtteranceGroups:
@@ -73,54 +79,13 @@ def read_groups(source: DataDir, unit: str) -> UtteranceGroups:
     return source.get_groups(Scope(unit)) or UtteranceGroups(keys)
 
 
-def list_copies(source: DataDir) -> Iterator[tuple[int, int]]:
-    """Index pairs of utterances that have the same audio, by utt2uniq or by fingerprint."""
-    if source.has_file("utt2uniq"):
-        first_indices: dict[bytes, int] = {}
-        for index, original in enumerate(source.read_indexed_table("utt2uniq").iter_field(1, 2)):
-            if original and first_indices.setdefault(original, index) != index:
-                yield index, first_indices[original]
-    if source.has_file(FINGERPRINTS_FILENAME):
-        from uttprep.quality.duplicates import find_duplicates
-
-        for pair in find_duplicates([source.get_path(FINGERPRINTS_FILENAME)], every_match=True):
-            first, second = (source.utterance_ids.indices.get(utt.encode()) for _, utt in pair)
-            if first is not None and second is not None:
-                yield first, second
-    elif source.has_file("wav.scp"):
-        log.warning(
-            f"{source.path} has no {FINGERPRINTS_FILENAME}, so copies of a recording may be in "
-            "several sets. Run compute_vad first to prevent that"
-        )
-
-
-def group_linked_utterances(source: DataDir, unit: str) -> Mapping[bytes, Sequence[int]]:
-    """Utterance indices by `unit`, with a union of the groups that share audio."""
-    groups = read_groups(source, unit).group_indices(source.all_indices)
-    if not (pairs := list(list_copies(source))):
-        return groups
-    parents = {key: key for key in groups}
-
-    def find_root(key: bytes) -> bytes:
-        while parents[key] != key:
-            parents[key] = parents[parents[key]]
-            key = parents[key]
-        return key
-
-    keys = {index: key for key, indices in groups.items() for index in indices}
-    for copy, original in pairs:
-        parents[find_root(keys[copy])] = find_root(keys[original])
-    merged: dict[bytes, list[int]] = {}
-    for key, indices in groups.items():
-        merged.setdefault(find_root(key), []).extend(indices)
-    return merged
-
-
 def sample_sets(source: DataDir, options: SetOptions) -> dict[str, list[int]]:
     # Test is sampled first, so that it does not depend on --dev.
     sizes = {"test": parse_set_size(str(options.test)), "dev": parse_set_size(str(options.dev))}
     sizes = {name: (number, unit) for name, (number, unit) in sizes.items() if number}
-    groups = group_linked_utterances(source, options.by)
+    groups = merge_linked_groups(
+        source, read_groups(source, options.by).group_indices(source.all_indices)
+    )
     if len(groups) <= len(sizes):
         raise DataError(
             f"{format_count(len(groups), options.by)} cannot fill {len(sizes) + 1} {options.by}-"
@@ -144,8 +109,12 @@ def sample_sets(source: DataDir, options: SetOptions) -> dict[str, list[int]]:
 
 def write_sets(source: DataDir, options: SetOptions, output: StageOutput) -> None:
     check_groups(source)
+    fingerprints_path = output.staging_directory / FINGERPRINTS_FILENAME
+    if options.fingerprint and lacks_fingerprints(source):
+        complete_fingerprints(source, output, fingerprints_path)
     sets, total = sample_sets(source, options), len(source.utterance_ids)
     sizes = write_subsets(source, output.staging_directory, sets)
+    fingerprints_path.unlink(missing_ok=True)
     output.size_in = output.size_out = sum_sizes(sizes)
     for (name, indices), size in zip(sets.items(), sizes, strict=True):
         speakers = format_count(len(source.speakers.find_groups(indices)), "speaker")
@@ -167,8 +136,9 @@ def split_train_dev_test(
     options: SetOptions,
 ) -> dict[str, DataDir]:
     source = DataDir(src)
+    decodes = options.fingerprint and lacks_fingerprints(source)
     build = partial(write_sets, source, options)
-    run_stage("split_train_dev_test", options, dst, build, source, parts=True)
+    run_stage("split_train_dev_test", options, dst, build, source, reads_audio=decodes, parts=True)
     paths = (Path(dst, name) for name in ("train", "dev", "test"))
     return {path.name: DataDir(path) for path in paths if path.is_dir()}
 

@@ -72,6 +72,7 @@ def run(bench):
         (bench.scratch / "utils").symlink_to(bench.kaldi / "egs/wsj/s5/utils")
     env = {"PATH": f"{bench.scratch / 'utils'}:{os.environ['PATH']}", "LC_ALL": "C"}
 
+    no_audio = ["--fingerprint", "false"]  # The paths in wav.scp do not exist.
     # --non-print spares Kaldi a check, which it cannot make where C.UTF-8 has another name.
     cases = [
         ("validate", "validate_data_dir", ["--no-feats", "--non-print", work], "clean", 4),
@@ -81,7 +82,7 @@ def run(bench):
         ("combine two", "combine_data", [out, work, "odd"], "even", 4),
         ("subset, a tenth", "subset_data_dir", [work, count // 10, out], "clean", 2),
         ("fix into a copy", "fix_data_dir", [work, out], "clean", None),
-        ("train, dev and test", "split_train_dev_test", [work, out], "clean", None),
+        ("train, dev and test", "split_train_dev_test", [*no_audio, work, out], "clean", None),
     ]
     for label, command, words, source, target in cases:
         copy = partial(shutil.copytree, bench.scratch / source, work)

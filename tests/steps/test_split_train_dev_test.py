@@ -1,7 +1,8 @@
 import pytest
 
-from datadir.tools import VALID, build_corpus, format_table, run_command
+from datadir.tools import UTTS, VALID, build_corpus, format_table, run_command
 from helpers import load_table, make_directory, read_all_files, run_uttprep
+from synthetic_speech import synthesize_sentence, write_speech_directory
 
 FILES = build_corpus([1 + number * 7 % 19 for number in range(100)])
 SETS = ["train", "dev", "test"]
@@ -37,7 +38,8 @@ def test_sample_depends_only_on_seed(tmp_path):
     src = make_directory(tmp_path / "src", FILES)
     for name, seed, hashing in ("a", 0, "1"), ("b", 0, "2"), ("c", 1, "1"):
         env = {"PYTHONHASHSEED": hashing}
-        run_uttprep("split_train_dev_test", "--seed", seed, src, tmp_path / name, env=env)
+        run_uttprep("split_train_dev_test", "--seed", seed, src, tmp_path / "dst", env=env)
+        (tmp_path / "dst").rename(tmp_path / name)
     assert read_all_files(tmp_path / "a") == read_all_files(tmp_path / "b")
     assert load_table(tmp_path / "a/test/text") != load_table(tmp_path / "c/test/text")
 
@@ -67,6 +69,7 @@ def test_perturbed_copies_stay_with_their_originals(tmp_path):
         (build_corpus([5, 5]), [], 1, "2 speakers cannot fill 3 speaker-disjoint sets"),
         (FILES, ["--dev", "0.5", "--test", "0.6"], 1, "nothing for train"),
         (VALID, ["--dev", "1h"], 1, "utt2dur"),
+        (VALID | {"wav.scp": "ann-1 a.wav\n"}, [], 1, "lacks ann-2. Run uttprep fix_data_dir"),
         (FILES, ["--dev", "1.0"], 2, "such as 0.1, 10%, 500 or 2.5h"),
         (FILES, ["--dev", "few"], 2, "such as 0.1, 10%, 500 or 2.5h"),
     ],
@@ -115,3 +118,23 @@ def test_unknown_speakers_are_reported(speaker, is_unknown, tmp_path):
     src = make_directory(tmp_path / "src", files)
     output = run_command("split_train_dev_test", src, tmp_path / "dst")
     assert ("cannot keep them apart" in output) == is_unknown
+
+
+@pytest.mark.parametrize("tables", [{}, {"utt2fingerprint": "u0 1:\n"}], ids=["absent", "partial"])
+def test_copies_stay_in_one_set_without_fingerprints(tables, tmp_path):
+    speech = {
+        f"u{index}": synthesize_sentence(seed) for index, seed in enumerate([0, 1, 2, 3, 1, 2, 3])
+    }
+    write_speech_directory(src := tmp_path / "src", speech)
+    make_directory(src, tables)
+    run_command("split_train_dev_test", "--dev", 2, "--test", 2, src, tmp_path / "dst")
+    for name in SETS:
+        utts = load_table(tmp_path / "dst" / name / "text").keys()
+        assert all((f"u{index}" in utts) == (f"u{index + 3}" in utts) for index in (1, 2, 3))
+
+
+def test_unreadable_audio_is_reported_unless_fingerprint_is_false(tmp_path):
+    src = make_directory(tmp_path / "src", VALID | {"wav.scp": format_table(UTTS, "absent.wav")})
+    assert "5 unreadable utterances" in run_command("split_train_dev_test", src, tmp_path / "a")
+    output = run_command("split_train_dev_test", "--fingerprint", "false", src, tmp_path / "b")
+    assert "unreadable utterance" not in output

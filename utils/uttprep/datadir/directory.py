@@ -1,6 +1,5 @@
 """Read-only access to a data directory."""
 
-import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -31,6 +30,7 @@ from uttprep.datadir.table import (
 from uttprep.datadir.utterance import UtteranceReader, UtteranceView
 from uttprep.datadir.values import Segment, parse_channel, parse_segment
 from uttprep.errors import DataError, format_count, format_truncated_list
+from uttprep.filesystem.versioned_json import open_versioned_json
 
 # The first of these that exists defines the utterances of a directory.
 _UTTERANCE_TABLES = ("utt2spk", "segments", "wav.scp", "text", "feats.scp", "vad.scp")
@@ -174,15 +174,9 @@ class DataDir:
         """The options of the tokenize_text that wrote `text`; empty if there was none."""
         if not self.has_file(TOKENIZER_FILENAME):
             return {}
-        path = self.get_path(TOKENIZER_FILENAME)
-        try:
-            fields = json.loads(path.read_bytes())
-            version, options = int(fields["format_version"]), dict(fields["options"])
-        except ValueError, KeyError, TypeError:
-            raise DataError(f"{path} is corrupt. Run tokenize_text again, or delete it.") from None
-        if version > TOKENIZER_FORMAT_VERSION:
-            raise DataError(f"{path} has format version {version}. Upgrade uttprep to read it.")
-        return options
+        path, remedy = self.get_path(TOKENIZER_FILENAME), "Run tokenize_text again, or delete it."
+        with open_versioned_json(path, TOKENIZER_FORMAT_VERSION, remedy) as fields:
+            return dict(fields["options"])
 
     @cached_property
     def delimiter(self) -> str:

@@ -16,6 +16,7 @@ from pathlib import Path
 from uttprep.errors import DataError
 from uttprep.filesystem.atomic import sync_path
 from uttprep.filesystem.locks import lock_directory
+from uttprep.filesystem.versioned_json import open_versioned_json
 
 FORMAT_VERSION = 1
 BACKUP_DIRECTORY = ".backup"
@@ -116,17 +117,12 @@ def open_transaction(directory: Path) -> Iterator[Transaction]:
 def copy_backup(directory: Path, number: int, target: Path) -> list[str]:
     """Copy a backup's files into `target`. Returns the names that it records as absent."""
     backup = directory / BACKUP_DIRECTORY / str(number)
-    try:
-        manifest = json.loads((backup / _MANIFEST).read_bytes())
-        version, absent = manifest["format_version"], set(manifest["absent"])
-    except FileNotFoundError:
+    if not (manifest := backup / _MANIFEST).exists():
         names = (path.parent.name for path in directory.glob(f"{BACKUP_DIRECTORY}/*/{_MANIFEST}"))
         available = ", ".join(sorted(names, key=lambda name: (len(name), name))) or "none"
-        raise DataError(f"{directory} has no backup {number}. Available: {available}.") from None
-    except ValueError, KeyError, TypeError:
-        raise DataError(f"{backup / _MANIFEST} is corrupt. Copy the files back by hand.") from None
-    if version != FORMAT_VERSION:
-        raise DataError(f"{backup} has format version {version}. Upgrade uttprep to restore it.")
+        raise DataError(f"{directory} has no backup {number}. Available: {available}.")
+    with open_versioned_json(manifest, FORMAT_VERSION, "Copy the files back by hand.") as fields:
+        absent = set(fields["absent"])
     for path in backup.iterdir():
         if path.name != _MANIFEST:
             shutil.copy2(path, target / path.name)
