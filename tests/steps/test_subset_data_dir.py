@@ -105,3 +105,25 @@ def test_selection_matches_kaldi(flags, count, tmp_path, kaldi_s5):
     assert {name: ours[name] for name in expected} == {
         name: text.replace(" \n", "\n") for name, text in expected.items()
     }
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "message"),
+    [
+        ("", "", 0, "2 utterances (9.0 s) out"),
+        ("\n", " \r\n", 0, "2 utterances"),
+        ("s000-0001 ", "s000-0001  ", 0, "2 utterances"),
+        ("s000-0005 ", "s000-00050 ", 0, "lacks 1 id, such as s000-0005"),
+        ("s000-0005 ", "s000-0001 ", 1, "conflicting values"),
+        ("in s000-0008\n", "in s000-0008\ns000-0001 other\n", 1, "conflicting values"),
+        ("s000-0008 said in s000-0008\n", "", 0, "lacks 1 id, such as s000-0008"),
+    ],
+)
+def test_small_subset_normalizes_and_checks_whole_tables(old, new, status, message, tmp_path):
+    files = build_corpus([9])
+    src = make_directory(tmp_path / "src", files | {"text": files["text"].replace(old, new)})
+    dst = tmp_path / "dst"
+    assert message in run_command("subset_data_dir", "--first", src, 2, dst, status=status)
+    assert status or read_visible_files(dst) | {"dropped": ""} == build_corpus([2]) | {
+        "dropped": ""
+    }

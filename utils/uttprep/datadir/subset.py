@@ -18,8 +18,14 @@ from uttprep.datadir.schema import (
     get_scope_by_name,
     get_spec,
 )
-from uttprep.datadir.size import DURATION_TABLES, Size, measure_subset
-from uttprep.datadir.table import build_conflict_error, join_lines, read_blocks, write_blocks
+from uttprep.datadir.size import DURATION_TABLES, Size, measure_size, measure_subset
+from uttprep.datadir.table import (
+    build_conflict_error,
+    join_lines,
+    read_blocks,
+    select_aligned_lines,
+    write_blocks,
+)
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, format_count
 
@@ -28,6 +34,7 @@ log = logging.getLogger(__name__)
 type KeyedLine = tuple[bytes, bytes]
 
 _LINES_PER_FLUSH = 1 << 16
+_MAX_SAMPLE_RATIO = 0.25
 
 
 class SubsetWriter:
@@ -116,8 +123,10 @@ class SubsetWriter:
 
         An utterance that only some required table has is added to `dropped` in `root`.
         """
-        source, duration_tables = self.source, {}
+        source, duration_tables, written = self.source, {}, self._write_sampled_tables()
         for name, scope in source.list_tables().items():
+            if name in written:
+                continue
             table = source.read_indexed_table(name, scope)
             _check_table(source, name, table)
             self.write_table(name, table, scope)
@@ -131,7 +140,24 @@ class SubsetWriter:
         )
         if utts := self.excluded_keys[source.utterance_ids]:
             write_dropped(root, dict.fromkeys(utts, f"not in {source.utterance_table}"))
+        if written:
+            return [measure_size(DataDir(directory)) for directory in self.subsets]
         return [measure_subset(indices, duration_tables) for indices in self.subsets.values()]
+
+    def _write_sampled_tables(self) -> list[str]:
+        """A fast path for one small subset of aligned tables. Returns the names that it wrote."""
+        (directory, indices), *others = self.subsets.items()
+        ids, written = self.source.utterance_ids, list[str]()
+        if others or len(indices) > _MAX_SAMPLE_RATIO * len(ids):
+            return written
+        prefixes = [key + b" " for key in ids.keys]
+        for name, scope in self.source.list_tables().items():
+            is_candidate = name != "segments" and self.source.get_ids(scope) is ids
+            path = self.source.get_path(name)
+            if is_candidate and (data := select_aligned_lines(path, prefixes, indices)):
+                (directory / name).write_bytes(data)
+                written.append(name)
+        return written
 
 
 def write_subsets(source: DataDir, root: Path, subsets: Mapping[str, Sequence[int]]) -> list[Size]:

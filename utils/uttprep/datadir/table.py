@@ -6,8 +6,9 @@ Python orders `str` by code point, which equals UTF-8 byte order, so no locale i
 
 import operator
 import re
+from bisect import bisect_left
 from collections import deque
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import batched, chain, islice
 from pathlib import Path
@@ -78,6 +79,26 @@ def read_blocks(path: Path) -> Iterator[Block]:
         line_count = line_count and max(0, line_count - text.count("\n"))
         if (block := parse_block(remainder)).raw_keys:
             yield block
+
+
+def select_aligned_lines(
+    path: Path, prefixes: list[bytes], indices: Sequence[int]
+) -> bytearray | None:
+    """The lines at ascending `indices`, without parsing the others.
+
+    None unless they are normalized, and the file has exactly one line for each of `prefixes`.
+    """
+    selected, start = bytearray(), 0
+    with path.open("rb") as file:
+        while lines := file.readlines(BLOCK_BYTES):
+            stop = start + len(lines)
+            run = indices[bisect_left(indices, start) : bisect_left(indices, stop)]
+            selected += (data := b"".join([lines[index - start] for index in run]))
+            is_aligned = all(map(bytes.startswith, lines, prefixes[start:stop]))
+            if not is_aligned or (data and not _match_normalized_keys(data)):
+                return None
+            start = stop
+    return selected if start == len(prefixes) else None
 
 
 def read_line_batches(path: Path) -> Iterator[str]:
