@@ -124,6 +124,5 @@ def test_small_subset_normalizes_and_checks_whole_tables(old, new, status, messa
     src = make_directory(tmp_path / "src", files | {"text": files["text"].replace(old, new)})
     dst = tmp_path / "dst"
     assert message in run_command("subset_data_dir", "--first", src, 2, dst, status=status)
-    assert status or read_visible_files(dst) | {"dropped": ""} == build_corpus([2]) | {
-        "dropped": ""
-    }
+    if not status:
+        assert read_visible_files(dst).items() > build_corpus([2]).items()

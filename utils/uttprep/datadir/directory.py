@@ -18,7 +18,6 @@ from uttprep.datadir.schema import (
     Scope,
     get_scope_by_name,
 )
-from uttprep.datadir.size import read_durations
 from uttprep.datadir.table import (
     Block,
     build_blocks,
@@ -188,9 +187,6 @@ class DataDir:
         """Each utterance, in order of id. Tables and audio are read only when they are used."""
         reader = UtteranceReader(self)
         return (UtteranceView(reader, key) for key in self.utterances)
-
-    def read_durations(self) -> Sequence[float]:
-        return read_durations(self)
 
     @cached_property
     def indexed_utt2spk(self) -> IndexedTable:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uttprep.datadir.directory import DataDir
+from uttprep.datadir.size import read_durations
 from uttprep.datadir.table import Block, read_blocks
 from uttprep.errors import DataError
 from uttprep.quality.letters import measure_transcripts
@@ -36,7 +37,7 @@ class UtteranceColumns:
         self.ids = b"\n".join([*self._keys, b""]).decode().split("\n")[:-1]
         self.extra_ids: dict[str, list[str]] = defaultdict(list)
         """By table read so far, its keys that are not utterances of the directory."""
-        self.seconds = np.array(data.read_durations())
+        self.seconds = np.array(read_durations(data))
         self.source_seconds, self.source_rates = self._read_time_map()
         self.letter_counts = self.create_column()
         self.scripts = np.full(len(self.ids), None, object)

@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from uttprep.datadir.directory import DataDir, Segment
+from uttprep.datadir.directory import DataDir
+from uttprep.datadir.values import Segment
 from uttprep.errors import DataError
 from uttprep.stage.fingerprint import hash_file
 
