@@ -24,7 +24,7 @@ _RUNNER_SAFE_PATH = re.compile(r"(?!.*JOB)[\w./+-]+", re.ASCII)
 def parse_cmd(cmd: str) -> list[str]:
     """The argument vector of `--cmd`; empty for local processes."""
     try:
-        argv = shlex.split(cmd)
+        argv = shlex.split(cmd.replace("\N{NO-BREAK SPACE}", " "))
     except ValueError as error:
         raise UsageError(f"--cmd {cmd!r}: {error}") from None
     if argv in ([], ["local"]):

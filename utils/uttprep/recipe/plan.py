@@ -5,7 +5,7 @@ import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from uttprep.errors import UsageError, format_option_name
+from uttprep.errors import UsageError
 from uttprep.options import Field
 from uttprep.recipe.saved_options import (
     REVIEW_OPTIONS,
@@ -140,12 +140,8 @@ class RunPlan:
     def _is_applied(self, name: str, stage: PipelineStage) -> bool:
         """Whether an earlier call already ran `stage` with the current value of the option."""
         records = read_stage_records(self.out, stage)
-        digests = {
-            record.options[field]
-            for record in records
-            for field in record.paths
-            if format_option_name(field) == name
-        }
+        key = self._fields[name].name
+        digests = {str(record.options.get(key)) for record in records if key in record.paths}
         if digests or name in REVIEW_OPTIONS:
             path = self.get_value(name)
             return digests == ({hash_file(Path(path))} if os.path.isfile(path) else set())

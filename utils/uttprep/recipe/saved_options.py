@@ -69,7 +69,10 @@ def recover_options(
             for key, value in (record.options | record.paths).items():
                 field = fields.get(name := format_option_name(key))
                 if field and value not in (None, field.default, []):
-                    values[name] = field.format_texts(value)
+                    try:
+                        values[name] = field.format_texts(value)
+                    except ValueError as error:
+                        raise DataError(f"{record.command} stored {name}: {error}") from None
     first_name = pipeline.stages[0].directory
     names = sorted(path.parent.name for path in output_directory.glob(f"*/{first_name}"))
     if names and not (output_directory / first_name).exists():

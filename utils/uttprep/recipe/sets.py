@@ -77,7 +77,7 @@ def escape_operand(path: str) -> str:
 
 def _parse_set_list(text: str) -> dict[str, str]:
     lexer = shlex.shlex(text, posix=True)
-    lexer.whitespace += ","
+    lexer.whitespace += ",\N{NO-BREAK SPACE}"
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
         return dict(word.partition("=")[::2] for word in lexer)

@@ -59,7 +59,7 @@ def read_pipeline(output_directory: Path) -> Pipeline:
         return Pipeline([stage for stage in STANDARD_STAGES.values() if not stage.switch], {})
     remedy = "Delete it, and run again with --src."
     with open_versioned_json(path, FORMAT_VERSION, remedy) as fields:
-        stages = [PipelineStage(**stage) for stage in fields["stages"]]
+        stages = [list(PipelineStage(**stage)) for stage in fields["stages"]]
         return msgspec.convert([stages, fields["options"], fields.get("script", "")], Pipeline)
 
 

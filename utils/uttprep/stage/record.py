@@ -47,7 +47,7 @@ def read_record(directory: Path) -> Record | None:
         return None
     remedy = f"Move {directory} away, and run again."
     with open_versioned_json(path, FORMAT_VERSION, remedy) as fields:
-        return msgspec.convert(Record(**fields), Record)
+        return msgspec.convert(list(Record(**fields)), Record)  # Only a list has its types checked.
 
 
 def write_record(directory: Path, record: Record) -> None:
