@@ -85,7 +85,6 @@ class Field(NamedTuple):
     default: Any
     help: str
     syntax: Syntax
-    is_optional: bool
     is_repeatable: bool
 
     @property
@@ -161,8 +160,10 @@ def create_field(name: str, annotation: Any, default: object = msgspec.NODEFAULT
     syntax = next((part for part in parts if isinstance(part, Syntax)), Syntax())
     parse = syntax.parse or next((_PARSERS[type_] for type_ in _PARSERS if type_ in parts), str)
     syntax = syntax._replace(parse=parse)
+    if default is msgspec.NODEFAULT and type(None) in parts:
+        default = None  # An optional operand
     is_repeatable = Sequence in parts and not syntax.separator
-    return Field(name, default, help_text, syntax, type(None) in parts, is_repeatable)
+    return Field(name, default, help_text, syntax, is_repeatable)
 
 
 @cache

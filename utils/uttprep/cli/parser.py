@@ -28,6 +28,7 @@ class Parser(argparse.ArgumentParser):
             f"uttprep {name}",
             description=description,
             formatter_class=argparse.RawDescriptionHelpFormatter,
+            argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
         )
         self.operands = operands
@@ -35,7 +36,7 @@ class Parser(argparse.ArgumentParser):
         """By name with dashes."""
         self.usage = "%(prog)s [options]"
         for field in operands:
-            nargs = "+" if field.is_repeatable else "?" if field.is_optional else None
+            nargs = "+" if field.is_repeatable else "?" if field.default is None else None
             self.add_argument(field.name, nargs=nargs, **_describe_argument(field))
             self.usage += " " + _OPERAND_USAGE[nargs].format(field.metavar)
         for field in options:
@@ -43,21 +44,16 @@ class Parser(argparse.ArgumentParser):
 
     def add_option(self, field: Field, group: Any = None, **overrides: Any) -> None:
         """`overrides` are keywords of `add_argument`."""
-        name, is_required = format_option_name(field.name), field.default is NODEFAULT
-        self.options[name] = field
-        keywords: dict[str, Any] = _describe_argument(field) | {
-            "action": "append" if field.is_repeatable else "store",
-            "default": None if is_required else field.default,
-            "required": is_required,
-        }
-        if field.is_repeatable and field.default == ():
-            keywords["default"] = []  # argparse appends to a copy of it.
+        self.options[name := format_option_name(field.name)] = field
+        keywords = _describe_argument(field)
+        keywords["required"] = field.default is NODEFAULT
+        keywords["action"] = "append" if field.is_repeatable else "store"
         if default := format_default(field):
             keywords["help"] += f" (default: {default.replace('%', '%%')})"
         (group or self).add_argument(name, **keywords | overrides)
 
     def parse_arguments(self, argv: Sequence[str]) -> dict[str, Any]:
-        """The value of each field. A boolean option with no value is true."""
+        """The value of each field that is given. A boolean option with no value is true."""
         words, pending = [], deque(argv)
         while pending:
             word = pending.popleft()

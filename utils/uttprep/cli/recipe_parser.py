@@ -1,6 +1,5 @@
 """The option parser of run.sh. It takes each stage's options from that stage's own parser."""
 
-from argparse import SUPPRESS
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -64,7 +63,7 @@ class RecipeParser(Parser):
         rows = {name: (common, rows.pop(name)[1]) for name in _COMMON_OPTIONS} | rows
         for name, (title, field) in rows.items():
             keywords = {} if field.is_boolean or name in own_fields else {"type": str}
-            self.add_option(field, groups[title], action="append", default=SUPPRESS, **keywords)
+            self.add_option(field, groups[title], action="append", **keywords)
 
     def parse_call(self, argv: Sequence[str]) -> Path:
         """Read the command line and its config files, and return OUT."""

@@ -1,9 +1,9 @@
 """A script's function as a typed Python function and as a program."""
 
-import inspect
 import sys
 from collections.abc import Callable, Sequence
 from functools import update_wrapper
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Any, Concatenate, Protocol, cast, overload
 
@@ -28,26 +28,19 @@ class Script[**Parameters, Result]:
         self.__doc__ = function.__globals__["__doc__"]
         self.options_type = options_type
         self._function = function
-        *operands, _ = inspect.signature(function).parameters.values()
+        *operands, _ = signature(function).parameters.values()
         self._operands = [create_field(operand.name, operand.annotation) for operand in operands]
         self._order = order or [operand.name for operand in operands]
 
     @property
-    def __signature__(self) -> inspect.Signature:
-        Parameter = inspect.Parameter
-        operands = [
-            Parameter(field.name, Parameter.POSITIONAL_OR_KEYWORD).replace(
-                default=None if field.is_optional else Parameter.empty
-            )
-            for field in self._operands
-        ]
-        options = [
-            Parameter(field.name, Parameter.KEYWORD_ONLY).replace(
-                default=Parameter.empty if field.default is NODEFAULT else field.default
-            )
-            for field in list_fields(self.options_type)
-        ]
-        return inspect.Signature(operands + options)
+    def __signature__(self) -> Signature:
+        parameters = []
+        for field in self._operands + list_fields(self.options_type):
+            is_operand = field in self._operands
+            kind = Parameter.POSITIONAL_OR_KEYWORD if is_operand else Parameter.KEYWORD_ONLY
+            default = Parameter.empty if field.default is NODEFAULT else field.default
+            parameters.append(Parameter(field.name, kind, default=default))
+        return Signature(parameters)
 
     def __call__(self, *operands: Parameters.args, **options: Parameters.kwargs) -> Result:
         try:
@@ -62,11 +55,7 @@ class Script[**Parameters, Result]:
             raise DataError(format_os_error(error)) from error
 
     def _call_function(self, values: dict[str, Any]) -> Result:
-        operands = [
-            None if value is None and field.is_optional else field.convert_value(value)
-            for field in self._operands
-            for value in [values.get(field.name)]
-        ]
+        operands = [field.convert_value(values.get(field.name)) for field in self._operands]
         return self._function(*operands, self.options_type.from_values(values))
 
     def create_parser(self) -> Parser:
