@@ -89,7 +89,7 @@ class Field(NamedTuple):
 
     @property
     def is_boolean(self) -> bool:
-        return isinstance(self.default, bool)
+        return self.syntax.parse is parse_boolean
 
     @property
     def default_text(self) -> str:
@@ -158,7 +158,7 @@ def create_field(name: str, annotation: Any, default: object = msgspec.NODEFAULT
     parts = list(_walk_annotation(annotation))
     help_text = next((part for part in parts if isinstance(part, str)), "")
     syntax = next((part for part in parts if isinstance(part, Syntax)), Syntax())
-    parse = syntax.parse or next((_PARSERS[type_] for type_ in _PARSERS if type_ in parts), str)
+    parse = syntax.parse or next((_PARSERS[type_] for type_ in _PARSERS if type_ in parts), None)
     syntax = syntax._replace(parse=parse)
     if default is msgspec.NODEFAULT and type(None) in parts:
         default = None  # An optional operand

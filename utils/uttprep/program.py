@@ -46,7 +46,8 @@ def _raise_interrupt(*_: object) -> NoReturn:
 
 def _configure_process(name: str) -> None:
     """Log to the terminal and to $UTTPREP_LOG, and make signals unwind the stack."""
-    os.environ.update(DEFAULT_ENVIRONMENT | dict(os.environ))
+    for variable, value in DEFAULT_ENVIRONMENT.items():
+        os.environ.setdefault(variable, value)
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, _raise_interrupt)
 
