@@ -17,6 +17,8 @@ def list_checked_ids(page):
 def save_file(page, path):
     with page.expect_download() as download:
         page.get_by_role("button", name=f"Save {path.name}").click()
+        if page.get_by_role("dialog").is_visible():
+            page.get_by_role("button", name="No, save").click()
     download.value.save_as(path)
     return path
 

@@ -138,6 +138,24 @@ def test_hand_edits_override_saved_edits(open_report, out, corrections):
     assert save_file(page, corrections).read_text() == expected
 
 
+def test_save_merges_hand_edits_without_a_rerun(page, corrections):
+    for utt in "ann-1", "ann-2", "bob-1":
+        type_correction(page, utt, "Typed.")
+    save_file(page, corrections).write_text("ann-1,Edited.\n")
+    page.evaluate("dispatchEvent(new Event('blur'))")
+    type_correction(page, "bob-1", "Retyped.")
+    page.get_by_role("button", name="Save corrections.txt").click()
+    page.get_by_label("The edited file").set_input_files(corrections)
+    page.get_by_text("Not saved: line 1 is not an id").wait_for()
+
+    corrections.write_text(
+        "\ufeffann-1 Edited.\r\n\r\n# note\r\nann-3 Added.\r\nbob-1 Typed.", "utf-8"
+    )
+    with page.expect_download() as download:
+        page.get_by_label("The edited file").set_input_files(corrections)
+    assert download.value.path().read_text() == "ann-1 Edited.\nann-3 Added.\nbob-1 Retyped.\n"
+
+
 def test_storage_version_1_is_migrated_once(page, drops, corrections):
     page.evaluate("""() => localStorage.setItem(
         `uttprep ${document.getElementById("utterances").dataset.corpus} ${location.pathname}`,

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import ROOT
 from uttprep import Tokenizer
-from uttprep.text.language import Language, list_rule_languages, load_language
+from uttprep.text.language import Language
 from uttprep.text.spoken.verbalizer import Verbalizer
 
 LINES = Path(__file__).with_name("examples.tsv").read_text("utf-8").splitlines()
@@ -67,12 +67,3 @@ def test_language_file_in_documentation_is_complete():
 )
 def test_spoken_number_merges_only_with_a_preceding_proclitic(lang, written, word):
     assert word in get_tokenizer(lang).tokenize(written)
-
-
-@pytest.mark.parametrize("lang", [*list_rule_languages(), "sv", "und"])
-def test_verbalize_lines_equals_verbalize_on_each_line(lang):
-    verbalizer = Verbalizer(load_language(lang))
-    lines = [written for code, written, _ in EXAMPLES if code in (lang, "eng")]
-    lines += ["", "no trigger", "see www.example.museum", "", "Henry I"]
-    assert verbalizer.verbalize_lines(lines) == list(map(verbalizer.verbalize, lines))
-    assert verbalizer.verbalize_lines([]) == []

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from uttprep.text.language import list_rule_languages, load_language
 from uttprep.text.spoken.grammar import Grammar
-from uttprep.text.spoken.number_words import NumberSpeller
 from uttprep.text.spoken.numerals import normalize_numerals, parse_roman_numeral
 from uttprep.text.spoken.rules import load_rules
 from uttprep.text.spoken.verbalizer import Verbalizer, load_spoken_config
@@ -34,11 +33,8 @@ def get_verbalizer(lang):
 
 @cache
 def load_grammar(lang):
-    language = load_language(lang)
-    config = load_spoken_config(language)
-    return Grammar(
-        NumberSpeller(language.locale, config, "" if language.unspaced else " "), config
-    ), config
+    config = load_spoken_config(load_language(lang))
+    return Grammar(config), config
 
 
 @pytest.mark.parametrize("lang", [*RULE_LANGUAGES, "sv", "uk", "th"])
@@ -95,7 +91,7 @@ def test_rules_reference_only_defined_names(lang):
     for case in config.get("cases", ()):
         assert {*case.get("forms", {}).values(), *config.get("agreement", ())} <= format_names
     for kind in "signs", "rules", "fallback_rules", "word_rules":
-        for rule in load_rules(config[kind], grammar):
+        for rule in load_rules(kind, grammar):
             entry = rule.entry
             assert entry.keys() <= RULE_KEYS
             keys = entry.keys() & {"prefix", "before", "not_before", "match"}

@@ -5,8 +5,9 @@ import logging
 import os
 import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 import jinja2
@@ -85,15 +86,25 @@ def _encode_payload(
     details: Mapping[Reference, Details],
 ) -> str:
     """The script's data, as base64 of zlib-compressed JSON: an array with one object per set."""
-    indexes = []
+    compressor, chunks = zlib.compressobj(3), list[bytes]()
     for summary in summaries:
         ranks = {utt: rank for rank, (owner, utt) in enumerate(listed) if owner is summary}
         index = SetIndex(summary, ranks).serialize_index(
             run.directory, MAX_LISTED // len(summaries)
         )
         index["details"] = [(utt, each) for (s, utt), each in details.items() if s is summary]
-        indexes.append(index)
-    return base64.b64encode(zlib.compress(msgspec.json.encode(indexes), 3)).decode()
+        chunks += map(compressor.compress, chain([b"," if chunks else b"["], _stream_json(index)))
+    chunks += compressor.compress(b"]"), compressor.flush()
+    return base64.b64encode(b"".join(chunks)).decode()
+
+
+def _stream_json(mapping: Mapping[str, object]) -> Iterator[bytes]:
+    """One value at a time, so that the whole JSON is never in memory."""
+    yield b"{"
+    for index, (key, value) in enumerate(mapping.items()):
+        yield (b"," if index else b"") + msgspec.json.encode(key) + b":"
+        yield from _stream_json(value) if isinstance(value, dict) else [msgspec.json.encode(value)]
+    yield b"}"
 
 
 def _render_page(

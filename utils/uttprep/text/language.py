@@ -13,6 +13,7 @@ from uttprep.errors import UsageError
 
 _RULE_DIRECTORY = Path(__file__).with_name("languages")
 _TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8}){0,5}")
+_SHORT_NAME = re.compile(r"[A-Z][a-z](?:[a-z]|[a-z]?[-.].*[a-z])")
 _NO_LANGUAGE = "qaa"  # reserved for private use, so ICU has no data for it
 _UNDETERMINED = {"und", "mul", "mis", "zxx"}
 _REGION_NAMES = {"brazil": "br", "portugal": "pt", "hong kong": "hk", "taiwan": "tw"}
@@ -46,9 +47,7 @@ def load_language(code: str) -> Language:
         language = Language("und", None)
     elif _TAG.fullmatch(tag):
         # Mon and Ho-Chunk are names; the codes mon and ho are other languages.
-        is_name = re.fullmatch(r"[A-Z][a-z](?:[a-z]|[a-z]?[-.].*[a-z])", label) and (
-            tag not in _load_aliases()
-        )
+        is_name = _SHORT_NAME.fullmatch(label) and tag not in _load_aliases()
         language = (is_name and _load_from_name(label)) or _load_from_tag(tag)
     if language := language or (_load_from_name(label) if len(label) > 1 else None):
         return language
@@ -130,9 +129,7 @@ def _load_from_tag(tag: str) -> Language | None:
     tag = "-".join([codes.code, *subtags])
     if codes.code != primary and _load_from_file(tag):
         return _load_from_tag(tag)
-    macrolanguage = codes.macrolanguage and _load_aliases().get(
-        codes.macrolanguage, codes.macrolanguage
-    )
+    macrolanguage = _load_aliases().get(codes.macrolanguage or "", codes.macrolanguage)
     is_unspaced = codes.code in _UNSPACED or codes.macrolanguage == "zh"
     return Language(codes.code, _find_icu_locale(tag), is_unspaced, macrolanguage=macrolanguage)
 

@@ -264,7 +264,7 @@ class Tokenizer:
     def _tokenize_texts(
         self, lines: list[str], texts: list[str], counts: WordCounts | None = None
     ) -> list[str]:
-        texts = self.verbalizer.verbalize_lines(texts)
+        texts = list(map(self.verbalizer.verbalize, texts))
         if self._needs_finishing:
             texts = list(map(self._finish_verbalization, lines, texts))
         outputs: list[str] = []

@@ -160,11 +160,6 @@ function startCorrection(card) {
   card.querySelector("textarea")?.focus();
 }
 
-function downloadFile(name, content) {
-  const url = URL.createObjectURL(new Blob([content], { type: "text/plain;charset=utf-8" }));
-  createElement("a", { href: url, download: name }).click();
-}
-
 function focusCard(card) {
   card?.focus({ preventScroll: true });
   card?.scrollIntoView({ block: "nearest" });
@@ -195,8 +190,8 @@ const buttonActions = {
   undo: () => (state.undoEdits(), renderSelection()),
   clear: () => editDrops([...state.drops.keys()].map((key) => [key, null])),
   "drop-matches": () => editDrops(listDropEdits(matches.filter((row) => !isSelected(row)))),
-  "save-drops": () => downloadFile("drop.txt", state.exportFile("drops")),
-  "save-corrections": () => downloadFile("corrections.txt", state.exportFile("corrections")),
+  "save-drops": () => saveFile("drops"),
+  "save-corrections": () => saveFile("corrections"),
   "previous-page": () => turnPage(-1),
   "next-page": () => turnPage(1),
 };
@@ -204,7 +199,7 @@ const pageKeys = {
   j: () => moveFocus(1),
   k: () => moveFocus(-1),
   u: buttonActions.undo,
-  s: () => (buttonActions["save-drops"](), hasCorrectionsToSave() && buttonActions["save-corrections"]()),
+  s: async () => (await saveFile("drops"), hasCorrectionsToSave() && saveFile("corrections")),
   "/": () => getById("search").focus(),
 };
 const cardKeys = { p: togglePlayback, w: playNextLowConfidenceWord, d: toggleDrop, c: startCorrection };
@@ -241,7 +236,7 @@ list.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || getById("merge").open) return;
   const isTyping = event.target.matches("textarea, #search, select");
   if (isTyping && (event.key === "Enter" || event.key === "Escape") && !event.target.matches("select")) {
     focusCard(event.target.closest("article") ?? list.firstElementChild);

@@ -72,6 +72,24 @@ class ReviewState {
     return content;
   }
 
+  /** Whether a file of this kind may exist: the run applied one, or this browser saved one. */
+  hasFile(kind) {
+    return this.#listFileVersions(kind).length > 0;
+  }
+
+  /** Apply the hand edits in `file`: its differences from the known version that it is closest to. */
+  mergeFile(kind, file) {
+    this.loadEdits();
+    const listChanges = (base) =>
+      [...new Set([...base.keys(), ...file.keys()])].map((key) => [key, file.get(key) ?? null]).filter(([key, value]) => value !== (base.get(key) ?? null));
+    const candidates = this.#listFileVersions(kind).map((entries) => listChanges(new Map(entries)));
+    this.applyEdits(kind, candidates.reduce((best, changes) => (changes.length < best.length ? changes : best)));
+  }
+
+  #listFileVersions(kind) {
+    return [this.#store.getItem(`saved ${kind}`)?.entries, (this.#store.getItem("applied") ?? this.#applied)[kind]].filter((entries) => entries?.length > 0);
+  }
+
   #setValue(kind, key, value) {
     this.#store.setItem(`${kind} ${key}`, value);
     if (value === null) this[kind].delete(key);

@@ -2,15 +2,15 @@
 
 import datetime
 import re
-from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
 from uttprep.text.icu_library import list_rule_sets
 from uttprep.text.placeholders import AS_PRONOUNCED, VERBATIM
 from uttprep.text.scripts import UNSPACED
+from uttprep.text.spoken.grammar import Grammar
 from uttprep.text.spoken.nouns import SymbolTable
-from uttprep.text.spoken.number_words import NumberSpeller, format_icu_message
+from uttprep.text.spoken.number_words import format_icu_message
 from uttprep.text.spoken.numerals import NON_ASCII_NUMERALS, normalize_numerals
 from uttprep.text.spoken.patterns import MAX_CONTEXT_CHARS, build_trie_pattern
 
@@ -34,7 +34,8 @@ _find_latin_word = re.compile("[A-Za-z]{4}").search
 class NumberGuard:
     """Hides each uncertain number from the rules, with the characters that touch it."""
 
-    def __init__(self, speller: NumberSpeller, config: Mapping[str, Any]) -> None:
+    def __init__(self, grammar: Grammar) -> None:
+        speller, config = grammar.speller, grammar.config
         self._speller, self._locale, self._config = speller, speller.locale, config
         self._currencies = SymbolTable(config["currencies"], config["letters"])
         units = config["currencies"] | config["units"] | config["attached_units"] | config["scales"]
@@ -47,14 +48,16 @@ class NumberGuard:
         self._split_number = re.compile(rf"([-−]?)(\D*)({speller.pattern})(.*)").fullmatch
         zero = speller.spell_integer(0, "cardinal")
         block = max(map(ord, zero)) & ~0x7F
-        self._find_own_script = re.compile(
-            "." if block < 0x300 else f"[{chr(block)}-{chr(block + 0x7F)}]"
-        ).search
+        own_script = "." if block < 0x300 else f"[{chr(block)}-{chr(block + 0x7F)}]"
+        self._find_own_script = re.compile(own_script).search
+        self._match_percent = re.compile(config["patterns"]["leading_percent"]).fullmatch
+        # The contexts in which the language inflects a number, from icu_corrections.toml.
+        self._find_inflection = re.compile(config["uncertain"]).search
         self._has_genders = lru_cache(maxsize=4096)(self._compare_genders)
 
     def protect_numbers(self, text: str) -> str:
         """Encode the uncertain numbers of `text` with AS_PRONOUNCED."""
-        is_romanized = not (self._find_own_script(text) or "latin" in self._config)
+        is_romanized = not (self._find_own_script(text) or self._config["latin"])
         is_romanized = is_romanized and bool(_find_latin_word(text))
 
         def protect_match(match: re.Match[str]) -> str:
@@ -84,7 +87,7 @@ class NumberGuard:
         unit_start = int(after.startswith(" "))
         unit = self._units.match_forward(after, unit_start)
         unit_end = unit[1] if unit else 0
-        has_sign = self._currencies.get_noun(prefix) or self._match_leading_percent(prefix)
+        has_sign = self._currencies.get_noun(prefix) or self._match_percent(prefix)
         if (prefix and not has_sign) or unit_end < len(suffix) or _match_affix(after, unit_end):
             return False
         if _find_detached_prefix(before) or (minus == "-" and not unit and before[-2:-1].isalpha()):
@@ -97,7 +100,9 @@ class NumberGuard:
         digits, _, decimals = self._speller.split_number(number)
         # The mark of 1,127 may be a foreign group separator.
         is_grouping = len(decimals) == 3 and len(digits) <= 3 and digits != "0"
-        if is_grouping or _IDENTIFIER.fullmatch(number) or self._is_inflected(before, core, after):
+        if is_grouping or _IDENTIFIER.fullmatch(number):
+            return False
+        if self._find_inflection(f"{before}\0{core}{after}".lower()):
             return False
         if prefix or unit:
             return True
@@ -111,9 +116,8 @@ class NumberGuard:
         if _YEAR.fullmatch(number):
             if value == 2000:  # more often a count
                 return bool(self._year_mark) and after.lstrip().startswith(self._year_mark)
-            if self._year_mark or self._spell_number(value, "numbering-year") != self._spell_number(
-                value
-            ):
+            spell = self._speller.apply_rule_set
+            if self._year_mark or spell(value, "numbering-year") != spell(value):
                 return True
             if value % 100:
                 return False
@@ -121,22 +125,10 @@ class NumberGuard:
             return True
         return bool(next_word) and self._has_genders(value)
 
-    def _is_inflected(self, before: str, number: str, after: str) -> bool:
-        """Whether the context is one that icu_corrections.toml lists for the language."""
-        pattern = self._config.get("uncertain")
-        return bool(pattern and re.search(pattern, f"{before}\0{number}{after}".lower()))
-
-    def _match_leading_percent(self, prefix: str) -> bool:
-        return bool(re.fullmatch(self._config["patterns"]["leading_percent"], prefix))
-
-    def _spell_number(self, value: int, rule_set: str = "numbering") -> str:
-        return format_icu_message(f"{{n,spellout,%spellout-{rule_set}}}", self._locale, value)
-
     def _compare_genders(self, value: int) -> bool:
         rule_sets = filter(_GENDERED_CARDINAL.fullmatch, list_rule_sets(self._locale))
-        return any(
-            self._spell_number(value, name) != self._spell_number(value) for name in rule_sets
-        )
+        spell = self._speller.apply_rule_set
+        return any(spell(value, name) != spell(value) for name in rule_sets)
 
     @cached_property
     def _year_mark(self) -> str:
@@ -149,10 +141,8 @@ class NumberGuard:
     def _find_month(self) -> Any:
         """Find the stem of a month name next to the number, for which NUL stands."""
         dates = (datetime.date(2015, month, 15) for month in range(1, 13))
-        samples = " ".join(
-            format_icu_message("{n,date,::MMMM} {n,date,::dMMMM}", self._locale, date)
-            for date in dates
-        )
+        message = "{n,date,::MMMM} {n,date,::dMMMM}"
+        samples = " ".join(format_icu_message(message, self._locale, date) for date in dates)
         names = re.findall(r"[^\s\d.,-]{3,}", samples.lower())
         stems = build_trie_pattern(name[: max(4, len(name) - 2)] for name in names)
         return re.compile(rf"\0 {stems}|(?<!\w){stems}\S{{0,3}} \0").search

@@ -7,7 +7,7 @@ from typing import Any
 from uttprep.text.language import merge_tables
 from uttprep.text.spoken.number_words import format_icu_message, select_plural
 from uttprep.text.spoken.numerals import normalize_numerals
-from uttprep.text.spoken.patterns import COMBINING_MARK, build_trie_pattern
+from uttprep.text.spoken.patterns import COMBINING_MARK, build_trie_pattern, expand_keys
 
 # With each scale, these cover the plural categories, and so the inflected forms of its word.
 _SCALE_COUNTS = (1, 1.5, 2, 3, 5, 10, 11, 21, 100)
@@ -20,9 +20,8 @@ def build_fallback_config(
     locale: str, currencies: Mapping[str, str], corrections: Mapping[str, Any]
 ) -> dict[str, Any]:
     """`currencies` is from shared.toml, and `corrections` from icu_corrections.toml."""
-    one, five, minus_one, decimal, long_decimal = (
-        format_icu_message("{n,spellout}", locale, n) for n in (1, 5, -1, 1.5, 1.25)
-    )
+    samples = (format_icu_message("{n,spellout}", locale, n) for n in (1, 5, -1, 1.5, 1.25))
+    one, five, minus_one, decimal, long_decimal = samples
     sample = normalize_numerals(format_icu_message("{n,number}", locale, 1234567.5))
     *_, group, mark = re.findall(r"\D+", sample)
     point = corrections.get("point")
@@ -41,6 +40,7 @@ def build_fallback_config(
     scale_words |= _list_scale_words(locale, "short")
     scale_words |= {word.removesuffix(".") for word in scale_words}
     scale_words -= {key.split()[0].removesuffix(".") + dot for key in scales for dot in ("", ".")}
+    signs = {s: noun for s, noun in expand_keys(currencies).items() if not (s[1:] or s.isalpha())}
     config = {
         "decimal_marks": dict.fromkeys({"٫": "٫."}.get(mark, mark + "٫"), point),
         "group_marks": groups,
@@ -48,7 +48,7 @@ def build_fallback_config(
         "scales": scales,
         "units": _build_unit_table(locale),
         "plurals": list(_PLURAL_CATEGORIES),
-        "currencies": {s: f"{n} {s}" for s, n in currencies.items() if not (s[1:] or s.isalpha())},
+        "currencies": {sign: f"{noun} {sign}" for sign, noun in signs.items()},
         # ICU falls back to the default rule set if the locale lacks this one.
         "forms": {"counting": {"icu": "cardinal-masculine"}},
         # Without a word for it, the sign stays in the text.
@@ -80,10 +80,8 @@ def _build_scale_table(locale: str, long_words: set[str]) -> dict[str, str]:
         min_length = 2 if stem == short else 3
         if len(stem) < min_length or not stem.isalpha() or stem in long_words or digits != "5":
             continue
-        words = [
-            _format_compact(locale, "long", counts.get(category, 5) * scale)[1]
-            for category in _PLURAL_CATEGORIES
-        ]
+        numbers = (counts.get(category, 5) * scale for category in _PLURAL_CATEGORIES)
+        words = [_format_compact(locale, "long", number)[1] for number in numbers]
         if all(words) and _format_compact(locale, "long", 5 * scale)[0] == digits:
             # A truncated word needs its dot: Czech `mil` means miles.
             needs_dot = stem != short and words[-1].startswith(stem)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache, cached_property
+from itertools import filterfalse
 from typing import Any
 
 from uttprep.text.spoken.nouns import NounInflector
@@ -22,16 +23,16 @@ _GROUP_NAME = re.compile(r"\(\?P<\w+>")
 
 
 class Grammar:
-    def __init__(self, speller: NumberSpeller, config: Mapping[str, Any]) -> None:
-        self.speller = speller
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.config = config
+        self.speller = speller = NumberSpeller(config)
         self.inflector = NounInflector(speller, config)
         self.boundary_pattern = build_boundary_pattern(config["letters"])
         self.vocabulary: dict[str, str] = config["say"]
         self.templates: dict[str, str] = config["templates"]
-        self.selectors: dict[str, list[dict[str, str]]] = config.get("selectors", {})
+        self.selectors: dict[str, list[dict[str, str]]] = config["selectors"]
         self.compile_left_context = cache(self._compile_left_context)
         self._compile_right_context = cache(lambda p: re.compile(self.expand_pattern(p), re.I))
-        self._config = config
         self._tables = {name: _build_table(rows) for name, rows in config["tables"].items()}
         self._patterns: dict[str, str] = {
             "integer": speller.integer_pattern,
@@ -42,7 +43,7 @@ class Grammar:
 
     @cached_property
     def quantities(self) -> QuantityVerbalizer:
-        return QuantityVerbalizer(self.speller, self.inflector, self._config)
+        return QuantityVerbalizer(self.speller, self.inflector, self.config)
 
     def expand_pattern(self, pattern: str) -> str:
         """Replace each `<name>` with its pattern. The first occurrence is a named group."""
@@ -63,11 +64,11 @@ class Grammar:
 
     def expand_starts(self, starts: str) -> list[str]:
         """Split the `starts` of a word rule. `<name>` stands for the spellings in that table."""
-        return re.sub(
-            r"(\.?)<(\w+)>",
-            lambda match: " ".join(match[1] + key for key in self._config["tables"][match[2]]),
-            starts,
-        ).split()
+
+        def list_spellings(match: re.Match[str]) -> str:
+            return " ".join(match[1] + key for key in self.config["tables"][match[2]])
+
+        return re.sub(r"(\.?)<(\w+)>", list_spellings, starts).split()
 
     def select_form(self, selector: str, text: str, start: int, end: int) -> str | None:
         """Return the `form` of the first entry whose context matches around `text[start:end]`."""
@@ -101,10 +102,9 @@ class Grammar:
                 return self.speller.spell_groups(" ".join(re.findall("[0-9]{1,2}", written)))
             case "parts":
                 parts = re.findall("[0-9]+", written)
-                separator = self.speller.space.join(["", self.vocabulary.get("dot", ""), ""])
-                return separator.join(
-                    self.verbalize_field("", part, argument, "") or "" for part in parts
-                )
+                spoken = (self.verbalize_field("", part, argument, "") or "" for part in parts)
+                space = self.speller.space
+                return (space + self.vocabulary.get("dot", "") + space).join(spoken)
             case "name":
                 return self.inflector.inflect_noun(written, argument)
         if written[0].isdecimal():
@@ -114,23 +114,16 @@ class Grammar:
 
     def _get_pattern(self, name: str) -> str:
         if name not in self._patterns:
-            self._patterns[name] = build_trie_pattern(
-                key for key in self._tables[name] if not key.isdecimal()
-            )
+            spellings = filterfalse(str.isdecimal, self._tables[name])
+            self._patterns[name] = build_trie_pattern(spellings)
         return self._patterns[name]
 
-    def _compile_left_context(self, pattern: str, ignore_case: bool = True) -> re.Pattern[str]:
-        return re.compile(
-            rf"{self.boundary_pattern}(?:{self.expand_pattern(pattern)})\Z",
-            re.IGNORECASE if ignore_case else re.NOFLAG,
-        )
+    def _compile_left_context(self, pattern: str, flags: int = re.IGNORECASE) -> re.Pattern[str]:
+        return re.compile(rf"{self.boundary_pattern}(?:{self.expand_pattern(pattern)})\Z", flags)
 
 
 def _build_table(rows: list[str] | Mapping[str, str]) -> dict[str, str]:
     """A list row maps each of its spellings, and its 1-based index, to its first spelling."""
     if isinstance(rows, list):
-        rows = {
-            f"{row} {position}": row.split()[0].replace("_", " ")
-            for position, row in enumerate(rows, 1)
-        }
+        rows = {f"{row} {n}": row.split()[0].replace("_", " ") for n, row in enumerate(rows, 1)}
     return {key.lower(): words for key, words in expand_keys(rows).items()}

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
-from functools import cached_property, lru_cache
-from itertools import pairwise
+from functools import lru_cache
 from typing import Any
 
 from uttprep.text.spoken.number_words import NumberSpeller, format_icu_message
@@ -33,6 +32,12 @@ class SymbolTable:
             rf"|(?<= {letter})-{letter}"
         ).match
         self._match_word_interior = re.compile(f"(?<={letter}){letter}").match
+        # The lengths of the symbols by their first and by their last character, longest first.
+        self._lengths_by_first: dict[str, dict[int, None]] = {}
+        self._lengths_by_last: dict[str, dict[int, None]] = {}
+        for symbol in sorted(self.nouns, key=len, reverse=True):
+            self._lengths_by_first.setdefault(symbol[0].lower(), {})[len(symbol)] = None
+            self._lengths_by_last.setdefault(symbol[-1].lower(), {})[len(symbol)] = None
 
     def get_noun(self, symbol: str) -> str | None:
         return self.nouns.get(symbol) or (self.nouns.get(symbol.lower()) if symbol[1:] else None)
@@ -40,11 +45,9 @@ class SymbolTable:
     def match_forward(self, text: str, index: int) -> tuple[str, int] | None:
         """Return the noun and end index of the longest symbol that starts at `index`."""
         for length in self._lengths_by_first.get(text[index : index + 1].lower(), ()):
-            symbol = text[index : index + length]
-            if (noun := self.get_noun(symbol)) and not self._match_continuation(
-                text, index + len(symbol)
-            ):
-                return noun, index + len(symbol)
+            end = min(index + length, len(text))
+            if (noun := self.get_noun(text[index:end])) and not self._match_continuation(text, end):
+                return noun, end
         return None
 
     def match_backward(self, text: str, index: int, min_start: int) -> tuple[str, int] | None:
@@ -56,20 +59,6 @@ class SymbolTable:
                 return noun, start
         return None
 
-    @cached_property
-    def _lengths_by_first(self) -> dict[str, list[int]]:
-        return self._index_lengths(0)
-
-    @cached_property
-    def _lengths_by_last(self) -> dict[str, list[int]]:
-        return self._index_lengths(-1)
-
-    def _index_lengths(self, index: int) -> dict[str, list[int]]:
-        lengths: dict[str, set[int]] = {}
-        for symbol in self.nouns:
-            lengths.setdefault(symbol[index].lower(), set()).add(len(symbol))
-        return {char: sorted(values, reverse=True) for char, values in lengths.items()}
-
 
 class NounInflector:
     """Inflects nouns: `livre(s)`, `f(oot|eet)`, `百分之{}`, or ICU's `@meter` and `@USD`.
@@ -79,10 +68,10 @@ class NounInflector:
 
     def __init__(self, speller: NumberSpeller, config: Mapping[str, Any]) -> None:
         self._speller = speller
-        self._overrides: dict[str, str] = config.get("names", {})
-        self._categories: list[str] = config.get("plurals", ["one", "other"])
-        self._declensions: dict[str, str] = config.get("declensions", {})
-        self._count_patterns: dict[str, str] = config.get("count_patterns", {})
+        self._overrides: dict[str, str] = config["names"]
+        self._categories: list[str] = config["plurals"]
+        self._declensions: dict[str, str] = config["declensions"]
+        self._count_patterns: dict[str, str] = config["count_patterns"]
         self.get_template = lru_cache(maxsize=1024)(self._build_template)
 
     def resolve_noun(self, noun: str) -> str:
@@ -139,15 +128,13 @@ class NounInflector:
         """Keep what `words` shares with `namesake`: `5 US-Dollar` becomes `5 Dollar`."""
         if self._speller.space:
             tokens, shared = (re.split(r"[\s-]+", name) for name in (words, namesake.lower()))
-            is_shared = [token.lower() in shared for token in tokens]
-            # A short word before the country is a preposition: dola za Marekani.
-            short = " ".join(
-                token
-                for token, (keep, keep_next) in zip(
-                    tokens, pairwise([*is_shared, True]), strict=True
-                )
-                if keep and (keep_next or len(token) > 2 or not token.isalpha())
-            )
+            is_shared = [token.lower() in shared for token in tokens] + [True]
+            kept = []
+            for token, keep, keep_next in zip(tokens, is_shared, is_shared[1:], strict=False):
+                # A short word before the country is a preposition: dola za Marekani.
+                if keep and (keep_next or len(token) > 2 or not token.isalpha()):
+                    kept.append(token)
+            short = " ".join(kept)
         else:
             start, _, size = SequenceMatcher(None, words, namesake).find_longest_match()
             short = words[start : start + size]

@@ -1,7 +1,7 @@
 """Number spelling: ICU's rule sets, modified by the `forms` table of a language file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from datetime import date
 from functools import lru_cache
 from typing import Any
@@ -14,11 +14,7 @@ _MAX_DIGITS = len(str(_MAX_EXACT_INTEGER))
 _MAX_ICU_DECIMAL_DIGITS = 9
 _INVISIBLE_CHARS = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u061c"))
 _PLURAL_MESSAGE = "{n,plural,zero{zero}one{one}two{two}few{few}many{many}other{other}}"
-
-
-@lru_cache(maxsize=1024)
-def _compile_message(pattern: str, locale: str) -> MessageFormat:
-    return MessageFormat(pattern, locale)
+_compile_message = lru_cache(maxsize=1024)(MessageFormat)
 
 
 def format_icu_message(pattern: str, locale: str, value: float | date) -> str:
@@ -34,17 +30,15 @@ def select_plural(locale: str, count: float) -> str:
 class NumberSpeller:
     """Spells numbers in the forms (gender, case, ordinal, ...) that a language defines."""
 
-    def __init__(self, locale: str, config: Mapping[str, Any], space: str) -> None:
-        self.locale = locale
-        self.space = space
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.locale: str = config["locale"]
+        self.space: str = config["space"]
         self.forms: dict[str, Any] = dict(config["forms"])
-        self._decimals_as_numbers: bool = config.get("decimals_as_numbers", False)
-        self._denominators: list[str] = config.get("decimal_denominators", [])
+        self._decimals_as_numbers: bool = config["decimals_as_numbers"]
+        self._denominators: list[str] = config["decimal_denominators"]
         # The value is None if the language has no single word for the mark, as in Kazakh.
         self._decimal_marks: dict[str, str | None] = config["decimal_marks"]
-        self.integer_pattern = _build_integer_pattern(
-            config["group_marks"], "".join(self._decimal_marks)
-        )
+        self.integer_pattern = _build_integer_pattern(config["group_marks"], self._decimal_marks)
         mark = "|".join(map(re.escape, self._decimal_marks)) or "(?!)"
         # In `1,2,3` no mark is a decimal mark.
         decimals = f"(?<![0-9][.,][0-9])(?:{mark})[0-9]++(?![.,][0-9])"
@@ -79,26 +73,21 @@ class NumberSpeller:
 
         def inflect_word(word: str, count: str) -> str:
             """`()` is the first of `suffixes` after a singular `count`, else the last."""
-            is_singular = self.get_plural_category(count) == "one"
-            return word.replace("()", suffixes[0 if is_singular else -1])
+            index = 0 if self.get_plural_category(count) == "one" else -1
+            return word.replace("()", suffixes[index]) if suffixes else word
 
         if len(decimals) <= len(self._denominators):
-            denominator = self._denominators[len(decimals) - 1]
-            fraction = self.join_words(
-                self._spell_digit_string(decimals, after),
-                inflect_word(denominator, decimals) if suffixes else denominator,
+            denominator = inflect_word(self._denominators[len(decimals) - 1], decimals)
+            fraction = self.join_words(self._spell_digit_string(decimals, after), denominator)
+        elif self._decimals_as_numbers:
+            pairs = " ".join(re.findall("..?", decimals))
+            fraction = self.spell_groups(
+                decimals if len(decimals.lstrip("0")) <= 3 else pairs, after
             )
         else:
-            fraction = self._spell_decimals(decimals, after)
-        if point and suffixes:
-            point = inflect_word(point, integer_part)
+            fraction = self.spell_digits(decimals)
+        point = point and inflect_word(point, integer_part)
         return self.join_words(self._spell_digit_string(integer_part, before), point, fraction)
-
-    def _spell_decimals(self, digits: str, form: str = "cardinal") -> str:
-        if not self._decimals_as_numbers:
-            return self.spell_digits(digits)
-        is_short = len(digits.lstrip("0")) <= 3
-        return self.spell_groups(digits if is_short else " ".join(re.findall("..?", digits)), form)
 
     def spell_digits(self, written: str, form: str = "cardinal") -> str:
         """Spell `written` digit by digit, ignoring separators."""
@@ -118,6 +107,9 @@ class NumberSpeller:
         count = int(integer_part) if len(integer_part) <= 3 else 1000 + int(integer_part[-3:])
         return select_plural(self.locale, count + 0.5 if decimals else count)
 
+    def apply_rule_set(self, number: int, name: str = "numbering") -> str:
+        return format_icu_message(f"{{n,spellout,%spellout-{name}}}", self.locale, number)
+
     def _spell_digit_string(self, digits: str, form: str) -> str:
         if len(digits) > _MAX_DIGITS or int(digits) >= _MAX_EXACT_INTEGER:
             return self.spell_digits(digits)
@@ -133,17 +125,12 @@ class NumberSpeller:
         scale, word = definition.get("largest_scale", (_MAX_EXACT_INTEGER, ""))
         if number >= scale:
             count, rest = divmod(number, scale)
-            return self.join_words(
-                self.spell_integer(count, form),
-                word,
-                self.spell_integer(rest, form) if rest else "",
-            )
+            rest_words = self.spell_integer(rest, form) if rest else ""
+            return self.join_words(self.spell_integer(count, form), word, rest_words)
         if "from" in definition:
             words = self.spell_integer(number, definition["from"])
         else:
-            words = format_icu_message(
-                f"{{n,spellout,%spellout-{definition['icu']}}}", self.locale, number
-            )
+            words = self.apply_rule_set(number, definition["icu"])
             # ICU outputs digits above the range of its rule set.
             if number > 9 and re.search(r"\d", words):
                 return self.spell_digits(str(number))
@@ -152,16 +139,15 @@ class NumberSpeller:
         return words
 
 
-def _build_integer_pattern(group_marks: str, decimal_marks: str) -> str:
+def _build_integer_pattern(group_marks: str, decimal_marks: Container[str]) -> str:
     """Match grouped or ungrouped digits. Bounded repeats limit the cost of a failed match."""
     alternatives = []
     for mark in dict.fromkeys(group_marks + ",."):
         # A mark outside `group_marks` is unambiguous as a group separator only if it repeats.
         min_groups = 1 if mark in group_marks else 2
         no_more_groups = "" if mark == " " else f"(?!{re.escape(mark)}[0-9])"
-        alternatives.append(
-            f"(?:{re.escape(mark)}[0-9]{{3}}){{{min_groups},7}}(?![0-9]){no_more_groups}"
-        )
+        group = f"(?:{re.escape(mark)}[0-9]{{3}})"
+        alternatives.append(f"{group}{{{min_groups},7}}(?![0-9]){no_more_groups}")
     if "," in group_marks and "," not in decimal_marks:
         alternatives.append("(?:,[0-9]{2}){1,3},[0-9]{3}(?![0-9])")  # lakhs and crores
     # A final 000 is unambiguous, even after a mark outside `group_marks`.

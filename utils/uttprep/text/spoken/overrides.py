@@ -8,7 +8,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from uttprep.text.language import Language
 from uttprep.text.spoken.nouns import SUBUNIT_SEPARATOR, NounInflector, SymbolTable
 from uttprep.text.spoken.number_words import NumberSpeller
 from uttprep.text.spoken.numerals import has_numerals, normalize_numerals
@@ -18,14 +17,11 @@ from uttprep.text.spoken.replacements import EMPTY_REPLACEMENT, SEPARATOR_KEYS
 _TABLE_SYNTAX = re.compile(r"[(){}\[\]/@]")
 
 
-def apply_overrides(
-    config: dict[str, Any], entries: Mapping[str, str], language: Language
-) -> dict[str, str]:
+def apply_overrides(config: dict[str, Any], entries: Mapping[str, str]) -> dict[str, str]:
     """Store the context-dependent `entries` in `config`, and return the remaining entries."""
     if not entries:
         return {}
-    assert language.locale
-    speller = NumberSpeller(language.locale, config, "" if language.unspaced else " ")
+    speller = NumberSpeller(config)
     inflector = NounInflector(speller, config)
     table_names = ("currencies", "units", "attached_units")
     symbols = {name: SymbolTable(config[name], config["letters"]) for name in table_names}
@@ -39,42 +35,35 @@ def apply_overrides(
             remaining[key] = words
         elif re.fullmatch("0|[1-9][0-9]*", symbol):
             # SPPAS's files list the components of number words: `100 hundred`.
-            if not _is_last_word(words, speller.spell_number(symbol), speller.space):
+            if not (speller.space + speller.spell_number(symbol)).endswith(speller.space + words):
                 number_words[symbol] = words
         elif table:
             noun = inflector.resolve_noun(symbols[table].get_noun(symbol) or "")
-            if words not in {
-                inflector.inflect_noun(noun, category) for category in ("one", "many", "other")
-            }:
-                config[table] = config[table] | {
-                    symbol: words + "".join(noun.partition(SUBUNIT_SEPARATOR)[1:])
-                }
+            if words not in (inflector.inflect_noun(noun, c) for c in ("one", "many", "other")):
+                subunit = "".join(noun.partition(SUBUNIT_SEPARATOR)[1:])
+                config[table] = config[table] | {symbol: words + subunit}
             if symbol[1:] or not symbol.isalpha():  # also applies without a number
                 config["abbreviations" if symbol[0].isalpha() else "symbols"][symbol] = words
         else:
             remaining[key] = words
-    _set_numbers(config, number_words)
+    if number_words:
+        _set_numbers(config, number_words)
     return remaining
 
 
-def _is_last_word(words: str, default_words: str, space: str) -> bool:
-    return (space + default_words).endswith(space + words)
-
-
 def _set_separator(config: dict[str, Any], mark: str, word: str) -> None:
-    if word != EMPTY_REPLACEMENT and config.pop("decimal_denominators", None):
-        config["decimals_as_numbers"] = True  # "three comma twenty-five" has no "hundredths"
-    marks = {other: spoken for other, spoken in config["decimal_marks"].items() if other != mark}
-    config["decimal_marks"] = marks if word == EMPTY_REPLACEMENT else marks | {mark: word}
-    config["group_marks"] = config["group_marks"].replace(mark, "") + mark * (
-        word == EMPTY_REPLACEMENT
-    )
+    config["decimal_marks"] = {k: v for k, v in config["decimal_marks"].items() if k != mark}
+    config["group_marks"] = config["group_marks"].replace(mark, "")
+    if word == EMPTY_REPLACEMENT:
+        config["group_marks"] += mark
+    else:
+        config["decimal_marks"][mark] = word
+        if config["decimal_denominators"]:  # "three comma twenty-five" has no "hundredths"
+            config |= {"decimal_denominators": [], "decimals_as_numbers": True}
 
 
 def _set_numbers(config: dict[str, Any], words: Mapping[str, str]) -> None:
     """Override the cardinal forms with `words`, and the year reading of a bare number."""
-    if not words:
-        return
     forms = dict(config["forms"])
     for name in "cardinal", "counting":
         forms[name] = forms[name] | {"except": {**forms[name].get("except", {}), **words}}

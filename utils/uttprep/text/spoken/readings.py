@@ -22,6 +22,7 @@ _MAX_FORM_DIGITS = 12
 _SILENT = "  "  # two spaces group no digits
 _SEPARATOR = re.compile(r"(?<=\d)(?: ?[^\w\s] ?| )(?=\d)")
 _WRITTEN_RULE_SET = re.compile("financial|days")  # other characters for the same words
+_WHOLE_FORM = re.compile("cardinal|counting|ordinal")
 _PROTECTED_RUN = re.compile("[\ue100-\ue1ff]+")
 # A single I is a pronoun, except where it ends a heading.
 _ROMAN_NUMERAL = re.compile(r"(?<![\w'-])(?:[IVX][IVXL]+|[VX]|I(?=[.:)]|$| [A-Z][a-z]))(?![\w'-])")
@@ -42,21 +43,17 @@ class NumberReadings(NamedTuple):
 
 class ReadingGenerator:
     def __init__(self, verbalizer: Verbalizer, scanner: LineScanner) -> None:
-        self._verbalizer, self._scanner, self._config = verbalizer, scanner, verbalizer.config
+        self._verbalizer, self._scanner, self._config = verbalizer, scanner, scanner.grammar.config
         self._speller = speller = scanner.grammar.speller
         # The other forms of a rule file are fragments, such as the `fives` of `747s`.
-        self._form_names = [
-            name
-            for name, form in speller.forms.items()
-            if "icu" in form or re.search("cardinal|counting|ordinal", name)
-        ]
-        for rule_set in filterfalse(_WRITTEN_RULE_SET.search, list_rule_sets(speller.locale)):
-            edits = speller.forms["cardinal"].get("edit", ())
-            speller.forms[f"%{rule_set}"] = {"icu": rule_set, "edit": edits}
-            self._form_names.append(f"%{rule_set}")
+        names = [n for n, form in speller.forms.items() if "icu" in form or _WHOLE_FORM.search(n)]
+        edits = speller.forms["cardinal"].get("edit", ())
+        rule_sets = filterfalse(_WRITTEN_RULE_SET.search, list_rule_sets(speller.locale))
+        speller.forms |= (added := {f"%{name}": {"icu": name, "edit": edits} for name in rule_sets})
+        self._form_names = [*names, *added]
         # Where ICU lacks the inflected forms, the audio might accept a wrong ending.
         has_inflections = any(re.search("ordinal|genitive", name) for name in self._form_names)
-        self._unavailable_context = None if has_inflections else self._config.get("uncertain")
+        self._unavailable_context = "(?!)" if has_inflections else self._config["uncertain"]
         excluded = "" if speller.space else UNSPACED
         char = rf"[^\s—…{RESERVED}{excluded}]{{0,{_MAX_WRITTEN_CHARS}}}"
         self._match_attached = re.compile(char).match
@@ -74,7 +71,7 @@ class ReadingGenerator:
             written = AS_PRONOUNCED.decode(span).replace(ORDINAL_DOT, ".")
             before = text[max(0, start - MAX_CONTEXT_CHARS) : start]
             context = f"{before}\0{written}{text[end : end + MAX_CONTEXT_CHARS]}".lower()
-            if self._unavailable_context and re.search(self._unavailable_context, context):
+            if re.search(self._unavailable_context, context):
                 continue
             if len(written) <= _MAX_WRITTEN_CHARS and not self._is_replaced(written):
                 readings = self._generate_readings(written, default)
@@ -138,7 +135,7 @@ class ReadingGenerator:
             forms = self._spell_forms(core)
             readings, closing = chain(forms[name] for name in forms if "ordinal" in name), ""
         unique = list(islice(dict.fromkeys(readings), MAX_CANDIDATES))
-        for pattern, replacement in self._config.get("variants", ()):
+        for pattern, replacement in self._config["variants"]:
             unique += [new for old in unique if (new := re.sub(pattern, replacement, old)) != old]
         if suffix:  # it may abbreviate the ending of a form (3:e, 3η), or follow one
             inflected = [words for words in unique if words.endswith(suffix)]
@@ -163,14 +160,11 @@ class ReadingGenerator:
     def _list_templates(self, core: str) -> Iterator[str]:
         """Verbalize `core` with each meaning of its separators, and by each rule that fits it."""
         scanner, vocabulary = self._scanner, self._config["say"]
-        separators = _SEPARATOR.findall(core)
-        spellings = [core]
-        if separators:
+        spellings, decimal_mark = [core], next(iter(self._config["decimal_marks"]), "")
+        if _SEPARATOR.search(core):
             spellings = [
                 re.sub(r"(?<=\d)[^\w\s⁄/:–-](?=\d{3}(?!\d))", "", core),  # groups of digits
-                re.sub(
-                    r"(?<=\d)[.,](?=\d+\D*$)", next(iter(self._config["decimal_marks"]), ""), core
-                ),
+                re.sub(r"(?<=\d)[.,](?=\d+\D*$)", decimal_mark, core),
                 re.sub(r"(?<=\d)[:.]00(?!\d)", "", core),  # a full hour
                 _SEPARATOR.sub(_SILENT, core),
                 re.sub(r"(?<=\d) ?[-–] ?(?=\d)", f" {vocabulary.get('to', '')} ", core),

@@ -13,14 +13,14 @@ _OPTIONAL = re.compile(r"\[([^\]]*)\]")
 # A match must not end inside a number.
 _NUMBER_BOUNDARY = r"(?!(?<=\d)[.,]?\d)"
 
+type Captures = Mapping[str, str]
+
 
 class RewriteRule:
     """One entry of a list of rules, such as `signs`: see docs/contributing/language-rules.md."""
 
-    def __init__(self, entry: Mapping[str, Any], grammar: Grammar, ignore_case: bool) -> None:
-        self.entry = entry
-        self._grammar = grammar
-        self._ignore_case = ignore_case
+    def __init__(self, entry: Mapping[str, Any], grammar: Grammar, flags: int) -> None:
+        self.entry, self._grammar, self._flags = entry, grammar, flags
         self._template: str = entry.get("say", grammar.templates.get(entry.get("template", ""), ""))
         self._takes_unit = "{unit" in self._template or " unit}" in self._template
 
@@ -37,10 +37,8 @@ class RewriteRule:
         if "match" not in self.entry:
             return re.compile("")
         pattern = self._grammar.expand_pattern(self.entry["match"])
-        return re.compile(
-            f"(?:{pattern}){_NUMBER_BOUNDARY}{self._grammar.boundary_pattern}",
-            re.IGNORECASE if self._ignore_case else re.NOFLAG,
-        )
+        boundaries = _NUMBER_BOUNDARY + self._grammar.boundary_pattern
+        return re.compile(f"(?:{pattern}){boundaries}", self._flags)
 
     def apply_to_match(
         self, match: re.Match[str], min_start: int, *, checks_context: bool = True
@@ -67,11 +65,9 @@ class RewriteRule:
         words = self._render_template(fields, text, start, end)
         return None if words is None else Substitution(start, end, words)
 
-    def _search_left(
-        self, key: str, text: str, end: int, min_start: int = 0
-    ) -> re.Match[str] | None:
-        pattern = self._grammar.compile_left_context(self.entry[key], self._ignore_case)
-        return pattern.search(text, max(min_start, end - MAX_CONTEXT_CHARS), end)
+    def _search_left(self, key: str, text: str, end: int, start: int = 0) -> re.Match[str] | None:
+        pattern = self._grammar.compile_left_context(self.entry[key], self._flags)
+        return pattern.search(text, max(start, end - MAX_CONTEXT_CHARS), end)
 
     @cached_property
     def _template_segments(self) -> list[tuple[bool, list[str]]]:
@@ -79,9 +75,7 @@ class RewriteRule:
         segments = _OPTIONAL.split(self._template)
         return [(index % 2 == 1, _FIELD.split(segment)) for index, segment in enumerate(segments)]
 
-    def _render_template(
-        self, fields: Mapping[str, str], text: str, start: int, end: int
-    ) -> str | None:
+    def _render_template(self, fields: Captures, text: str, start: int, end: int) -> str | None:
         """Return None if a capture, form or table entry is missing, which skips the rule."""
         grammar, output = self._grammar, []
         for is_optional, pieces in self._template_segments:
@@ -112,10 +106,9 @@ class RewriteRule:
         return "".join(output)
 
 
-def load_rules(
-    entries: list[dict[str, Any]], grammar: Grammar, ignore_case: bool = True
-) -> list[RewriteRule]:
-    rules = (RewriteRule(entry, grammar, ignore_case) for entry in entries)
+def load_rules(name: str, grammar: Grammar) -> list[RewriteRule]:
+    flags = re.NOFLAG if name == "word_rules" else re.IGNORECASE
+    rules = (RewriteRule(entry, grammar, flags) for entry in grammar.config[name])
     return [rule for rule in rules if rule.is_enabled]
 
 

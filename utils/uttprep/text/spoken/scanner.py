@@ -1,14 +1,11 @@
 """Scans a line. Numbers are processed first, because their rules match adjacent abbreviations."""
 
 import re
-from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
-from itertools import accumulate, compress, count
 from typing import Any
 
 from uttprep.text.spoken.grammar import Grammar
-from uttprep.text.spoken.number_words import NumberSpeller
 from uttprep.text.spoken.numerals import NON_ASCII_NUMERALS, normalize_numerals
 from uttprep.text.spoken.patterns import (
     COMBINING_MARK,
@@ -32,7 +29,6 @@ _WORD_END = "\0"
 # `re` scans an explicit class faster than \W.
 _WORD_DELIMITER = "[ -/:-@[-`{-~¡«»¿–—…〜～]"
 _find_digit = re.compile("[0-9]").search
-_find_www = re.compile(r"www\.").search
 _ADDRESS = re.compile(
     r"(?a)(?<![\w-])(?:(?:[\w-]{1,64}+\.){0,4}[\w-]{1,64}+@|www\.)"
     r"(?:[\w-]{1,63}+\.){1,4}[A-Za-z]{2,24}\b"
@@ -43,23 +39,19 @@ _GROUPING_SPACE = re.compile(_NARROW_SPACE + "(?=[0-9]{3}(?![0-9]))")
 
 
 class LineScanner:
-    def __init__(self, speller: NumberSpeller, config: Mapping[str, Any]) -> None:
-        self._config = config
-        self._space = speller.space
-        self.grammar = Grammar(speller, config)
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self._config, self.grammar = config, Grammar(config)
+        self._space: str = config["space"]
         self._abbreviations: dict[str, str] = config["abbreviations"]
-        self._transliteration = str.maketrans(*config.get("characters", ("", "")))
+        self._transliteration = str.maketrans(*config["characters"])
         self.postprocess = lru_cache(maxsize=4096)(self._apply_edits)
-        self._standalone_signs = [
-            *(sign for sign in config["currencies"] if not (sign[1:] or sign.isalpha())),
-            *"%‰",
-        ]
-        initials = re.escape(
-            "".join(sign.strip()[0] for sign in [*config["symbols"], *self._standalone_signs])
-        )
+        self._find_proclitic = re.compile(rf"(?:{config['proclitics']})\Z").search
+        self._match_enclitic = re.compile(join_pattern_lines(config["enclitics"])).match
+        self._signs = [s for s in [*config["currencies"], *"%‰"] if not (s[1:] or s.isalpha())]
+        initials = re.escape("".join(s.strip()[0] for s in [*config["symbols"], *self._signs]))
         self._numeral_or_symbol = re.compile(f"[0-9{NON_ASCII_NUMERALS}{initials}@]")
         self._find_symbol_trigger = re.compile(f"[{initials}]").search
-        self._word_rules = load_rules(config["word_rules"], self.grammar, ignore_case=False)
+        self._word_rules = load_rules("word_rules", self.grammar)
         self._find_word_trigger = re.compile(self._build_word_trigger_pattern(), re.M).search
 
     def verbalize(self, text: str) -> str:
@@ -75,21 +67,6 @@ class LineScanner:
             substitutions = _find_substitutions(padded, self._find_word_trigger, self.match_word)
             return self.apply_substitutions(padded, substitutions).removeprefix(" ")
         return text
-
-    def verbalize_lines(self, lines: list[str]) -> list[str]:
-        """Equal to `verbalize` on each line, which changes no line that lacks every trigger."""
-        text = " " + "\n ".join(lines)
-        ends = list(accumulate([len(line) + 2 for line in lines]))
-        indices = set(compress(count(), map(self._numeral_or_symbol.search, lines)))
-        for find_trigger in self._find_word_trigger, _find_www:
-            start = 0
-            while trigger := find_trigger(text, start):
-                indices.add(index := bisect(ends, trigger.start()))
-                start = ends[index]
-        output = lines.copy()
-        for index in indices:
-            output[index] = self.verbalize(lines[index])
-        return output
 
     def normalize_numbers(self, text: str) -> str:
         text = normalize_numerals(text)
@@ -134,22 +111,12 @@ class LineScanner:
         """
         if not before:
             return self._space
-        if before[-1] == " ":
-            return before
-        if self._find_proclitic(before, max(0, len(before) - _MAX_PROCLITIC_CHARS)):
-            return before
-        return before + " "
-
-    @cached_property
-    def _find_proclitic(self) -> Finder:
-        return re.compile(rf"(?:{self._config.get('proclitics', '(?!)')})\Z").search
-
-    @cached_property
-    def _match_enclitic(self) -> Finder:
-        return re.compile(join_pattern_lines(self._config.get("enclitics", "(?!)"))).match
+        window_start = max(0, len(before) - _MAX_PROCLITIC_CHARS)
+        is_complete = before[-1] == " " or self._find_proclitic(before, window_start)
+        return before if is_complete else before + " "
 
     def _apply_edits(self, words: str) -> str:
-        for pattern, replacement in self._config.get("edit", ()):
+        for pattern, replacement in self._config["edit"]:
             words = re.sub(pattern, replacement, words)
         return words.translate(self._transliteration)
 
@@ -168,8 +135,7 @@ class LineScanner:
 
     @cached_property
     def _number_rules(self) -> dict[str, list[RewriteRule]]:
-        list_names = "signs", "rules", "fallback_rules"
-        return {name: load_rules(self._config[name], self.grammar) for name in list_names}
+        return {n: load_rules(n, self.grammar) for n in ("signs", "rules", "fallback_rules")}
 
     @cached_property
     def _find_sign(self) -> Callable[[str, int, int], re.Match[str] | None]:
@@ -181,7 +147,7 @@ class LineScanner:
     def _symbol_pattern(self) -> re.Pattern[str]:
         """A currency sign adjacent to a letter is part of a name, or markup: `Ke$ha`."""
         letter = self._config["letters"]
-        sign = f"(?<!{letter}){build_trie_pattern(self._standalone_signs)}(?!{letter})"
+        sign = f"(?<!{letter}){build_trie_pattern(self._signs)}(?!{letter})"
         return re.compile(f"{build_trie_pattern(self._config['symbols'])}|{sign}")
 
     def _verbalize_symbol(self, match: re.Match[str]) -> str:
@@ -236,18 +202,15 @@ class LineScanner:
         if substitution := apply_first_rule(self._word_rules, text, index, min_start):
             return substitution
         match = self._abbreviation_pattern.match(text, index)
-        words = match and look_up_key(self._abbreviations, match[0])
-        if not (match and words):
+        if not (match and (words := look_up_key(self._abbreviations, match[0]))):
             return None
         return Substitution(index, match.end(), words.capitalize() if match[0].istitle() else words)
 
 
-def _find_substitutions(
-    text: str, find_trigger: Finder, match_at: Matcher
-) -> Iterator[Substitution]:
-    """Apply `match_at` at the last character of each trigger."""
+def _find_substitutions(text: str, find: Finder, match_at: Matcher) -> Iterator[Substitution]:
+    """Apply `match_at` at the last character of each trigger that `find` returns."""
     consumed = index = 0
-    while trigger := find_trigger(text, index):
+    while trigger := find(text, index):
         index = trigger.end()
         if substitution := match_at(text, index - 1, consumed):
             yield substitution

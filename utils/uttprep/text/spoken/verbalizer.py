@@ -9,7 +9,6 @@ from typing import Any
 from uttprep.text.language import Language, load_language, merge_tables
 from uttprep.text.placeholders import AS_PRONOUNCED
 from uttprep.text.spoken.fallback import build_fallback_config
-from uttprep.text.spoken.number_words import NumberSpeller
 from uttprep.text.spoken.overrides import apply_overrides
 from uttprep.text.spoken.patterns import expand_keys, get_letter_pattern
 from uttprep.text.spoken.replacements import SEPARATOR_KEYS, Replacer
@@ -28,30 +27,23 @@ class Verbalizer:
     def __init__(self, language: Language, replacements: Mapping[str, str] | None = None) -> None:
         self.replacements = entries = dict(replacements or {})
         self.scanner: LineScanner | None = None
-        self.config: dict[str, Any] = {}
-        self.verbalize: Callable[[str], str] = str
-        """Return the text with each written form replaced by its spoken form."""
-        self.verbalize_lines: Callable[[list[str]], list[str]] = list
-        """The same for many lines, but faster."""
+        self._latin: dict[str, str] = {}
         self._protectors: list[Callable[[str], str]] = []
         if language.locale:
-            self.config = load_spoken_config(language)
-            entries = apply_overrides(self.config, entries, language)
-            speller = NumberSpeller(language.locale, self.config, "" if language.unspaced else " ")
-            self.scanner = scanner = LineScanner(speller, self.config)
-            self.verbalize, self.verbalize_lines = scanner.verbalize, scanner.verbalize_lines
+            config = load_spoken_config(language)
+            entries = apply_overrides(config, entries)
+            self.scanner, self._latin = LineScanner(config), config["latin"]
             if not language.data:
                 from uttprep.text.spoken.certainty import NumberGuard
 
-                self._protectors.append(NumberGuard(speller, self.config).protect_numbers)
+                self._protectors.append(NumberGuard(self.scanner.grammar).protect_numbers)
         if entries := {key: words for key, words in entries.items() if key not in SEPARATOR_KEYS}:
             self._protectors.insert(0, Replacer(entries, language.unspaced).replace_keys)
+        scan: Callable[[str], str] = self.scanner.verbalize if self.scanner else str
+        self.verbalize = scan
+        """Return the text with each written form replaced by its spoken form."""
         if self._protectors:
-            verbalize = self.verbalize
-            self.verbalize = lambda text: self.restore_text(
-                text, verbalize(self.protect_text(text))
-            )
-            self.verbalize_lines = lambda lines: list(map(self.verbalize, lines))
+            self.verbalize = lambda text: self.restore_text(text, scan(self.protect_text(text)))
 
     def protect_text(self, text: str) -> str:
         """Encode what the rules must not read: replacements, and uncertain numbers."""
@@ -61,7 +53,7 @@ class Verbalizer:
 
     def restore_text(self, line: str, verbalized: str) -> str:
         """Decode `verbalized`. If the language has two alphabets, use that of `line`."""
-        latin = self.config.get("latin")
+        latin = self._latin
         if latin and latin.keys().isdisjoint(line.lower()) and any(map(str.isalpha, line)):
             verbalized = verbalized.translate(str.maketrans(latin))
         return AS_PRONOUNCED.decode(verbalized)
@@ -70,25 +62,20 @@ class Verbalizer:
 def load_spoken_config(language: Language) -> dict[str, Any]:
     """Merge, in order: shared.toml, the `like` language's `[spoken]` table, `language`'s own."""
     assert language.locale
-    table = language.data.get("spoken") or _load_fallback_table(language.locale)
+    shared = _load_shared_config()
+    if not (table := language.data.get("spoken")):
+        corrections = _load_toml("icu_corrections.toml").get(language.locale.partition("_")[0], {})
+        table = build_fallback_config(language.locale, shared["currencies"], corrections)
     layers = [load_language(table["like"]).data["spoken"], table] if "like" in table else [table]
     config: dict[str, Any] = {name: {} for name in _SYMBOL_TABLES}
     config["letters"] = get_letter_pattern(language.unspaced)
-    for layer in _load_shared_config(), *layers:
+    for layer in shared, *layers:
         tables = {name: expand_keys(layer.get(name, {})) for name in _SYMBOL_TABLES}
-        rules = {
-            name: layer[name] + config[name] for name in _RULE_LISTS & layer.keys() & config.keys()
-        }
+        rules = {name: layer.get(name, []) + config.get(name, []) for name in _RULE_LISTS}
         for symbol in tables["units"].keys() & config["attached_units"].keys():
             del config["attached_units"][symbol]
         config = merge_tables(config, layer | tables | rules)
-    return config
-
-
-def _load_fallback_table(locale: str) -> dict[str, Any]:
-    corrections = _load_toml("icu_corrections.toml").get(locale.partition("_")[0], {})
-    currencies = expand_keys(_load_shared_config()["currencies"])
-    return build_fallback_config(locale, currencies, corrections)
+    return config | {"locale": language.locale, "space": "" if language.unspaced else " "}
 
 
 def _load_toml(name: str) -> dict[str, Any]:
