@@ -31,7 +31,7 @@ def test_each_table_is_opened_once_and_its_columns_are_logged(tmp_path, caplog):
     with mock.patch.object(rows, "open_table", wraps=rows.open_table) as open_table:
         run_importer(make_corpus(tmp_path, ["ann", "bo"]), tmp_path / "out")
     assert open_table.call_count == 2
-    message = "read audio from column 1, text from column 2; the table has no header"
+    message = "read audio from column 1, text from column 2"
     assert caplog.messages.count(message) == 1
 
 

@@ -2,9 +2,10 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from os import PathLike
+from typing import Any
 
 import webencodings
 
@@ -27,12 +28,13 @@ def stream_text(
     remedy: str = CONVERT_REMEDY,
     *,
     translate_newlines: bool = True,
+    open_file: Callable[..., Any] = open,
 ) -> Iterator[str]:
     """As `read_text`, in chunks that may end anywhere in a line."""
     codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
     newlines = io.IncrementalNewlineDecoder(None, translate=translate_newlines)
     line_number = 1
-    with open(path, "rb") as file:
+    with open_file(path, "rb") as file:
         blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
         try:
             for chunk in webencodings.iter_decode(blocks, codec, errors="strict")[0]:

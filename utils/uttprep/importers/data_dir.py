@@ -4,7 +4,6 @@ import codecs
 import os
 import shutil
 
-from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.datadir.directory import DataDir, get_first_field, normalize_table_name
 from uttprep.datadir.schema import get_scope_by_name
 from uttprep.datadir.size import Size
@@ -17,12 +16,10 @@ def is_data_dir(source: CorpusSource) -> bool:
     """A lone `text` beside audio files is a table of their transcripts."""
     if source.is_file:
         return False
-    scp_files = [
-        name for name in os.listdir(source.root) if normalize_table_name(name) == "wav.scp"
-    ]
-    if any(os.path.isfile(f"{source.root}/{n}") for n in (*scp_files, "utt2spk", "feats.scp")):
+    names = [name for name in os.listdir(source.root) if normalize_table_name(name) == "wav.scp"]
+    if any(os.path.isfile(f"{source.root}/{name}") for name in (*names, "utt2spk", "feats.scp")):
         return True
-    return "text" in source.files and not source.find_files(AUDIO_EXTENSIONS)
+    return "text" in source.files and not source.audio_files
 
 
 def copy_verbatim(source: DataDir, output: StageOutput, encoding: str) -> None:

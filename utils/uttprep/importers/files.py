@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
-from uttprep.errors import DataError
+from uttprep.errors import DataError, format_truncated_list
 from uttprep.stage.record import RECORD_PATH
 
 _SPLIT_EXTENSIONS = (".tsv", ".csv", ".jsonl", ".json", ".jsonl.gz", ".parquet", ".xlsx", ".ods")
@@ -47,6 +47,12 @@ class CorpusSource:
 
     def find_files(self, extensions: tuple[str, ...]) -> list[str]:
         return filter_by_extension(self.files, extensions)
+
+    def build_selection_error(self, kind: str, parts: list[str], remedy: str = "") -> DataError:
+        return DataError(
+            f"{self.path} contains {kind}:\n{format_truncated_list(parts)}\nGive one as SRC, in "
+            f'quotes, or several to `uttprep run`, as in --sets "train dev test=FILE".{remedy}'
+        )
 
 
 def find_split(directory: str, name: str) -> str:

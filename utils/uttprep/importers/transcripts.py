@@ -11,7 +11,6 @@ from uttprep.filesystem.text import stream_text
 
 MAX_LINE_CHARACTERS = 10_000_000
 ENCODING_REMEDY = "Save it as UTF-8, or if all text files share an encoding, add --encoding NAME"
-_GZIP_BLOCK_CHARACTERS = 1 << 18
 _ANSI_ESCAPE_OR_BOM = re.compile("\x1b\\[[0-9;]*m|\ufeff")
 # JSON strings and file names may contain surrogates, which UTF-8 cannot encode.
 _CONTROL_OR_SURROGATE = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -22,16 +21,9 @@ _SILENCE_LABEL = re.compile(r"|#|sil|<sil(ence)?>|\[sil(ence)?\]|<p:>|(gpf|gpd|i
 def _stream_blocks(path: str, encoding: str) -> Iterator[str]:
     if not os.path.isfile(path):  # Opening a FIFO would block.
         raise DataError(f"{path} is a broken link or not a regular file")
-    if not path.lower().endswith(".gz"):
-        yield from stream_text(path, encoding, ENCODING_REMEDY)
-        return
+    open_file = gzip.open if path.lower().endswith(".gz") else open
     try:
-        with gzip.open(
-            path, "rt", encoding="utf-8-sig" if encoding == "utf-8" else encoding
-        ) as file:
-            yield from iter(lambda: file.read(_GZIP_BLOCK_CHARACTERS), "")
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path} is not {error.encoding}. {ENCODING_REMEDY}") from None
+        yield from stream_text(path, encoding, ENCODING_REMEDY, open_file=open_file)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise DataError(f"{path} is truncated or damaged ({error}). Download it again") from None
 

@@ -20,13 +20,13 @@ _OPTIONAL_ROLES = {"", "gender", "language"}
 
 
 def read_table(path: str, options: ImportOptions) -> Table:
-    def read_lines() -> Iterator[tuple[int, str]]:
-        return enumerate(stream_lines(path, options.encoding), 1)
-
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    hint = _EXCEL_SEPARATOR_LINE.fullmatch(next(read_lines())[1])
-    start = 1 if hint else 0
-    lines = (item for item in islice(read_lines(), start, None) if _has_content(item[1]))
+    hint = _EXCEL_SEPARATOR_LINE.fullmatch(next(stream_lines(path, options.encoding)))
+
+    def read_lines() -> Iterator[tuple[int, str]]:
+        return islice(enumerate(stream_lines(path, options.encoding), 1), bool(hint), None)
+
+    lines = (item for item in read_lines() if _has_content(item[1]))
     separator = options.separator or (hint[1] if hint else None)
     layout = detect_layout(lines, separator, options.column_overrides)
     if len(layout.names) > MAX_COLUMNS:
@@ -35,11 +35,8 @@ def read_table(path: str, options: ImportOptions) -> Table:
     keeps_quotes = layout.separator in "\t|" and (
         "client_id" in layout.names or any(_UNESCAPED_QUOTE.search(s) for _, s in read_lines())
     )
-    return Table(
-        layout.names,
-        lambda: _parse_rows(islice(read_lines(), start, None), layout, keeps_quotes),
-        layout.header_line,
-    )
+    names, header_line = layout.names, layout.header_line
+    return Table(names, lambda: _parse_rows(read_lines(), layout, keeps_quotes), header_line)
 
 
 def _has_content(line: str) -> bool:
@@ -54,13 +51,15 @@ def _parse_rows(
     for number, line in lines:
         if number == header_line:
             keeps_quotes &= not line.rstrip().endswith('"')
-        if number == header_line or not _has_content(line):
+        is_comment = separator == " " and line.startswith("# ")
+        if number == header_line or is_comment or not _has_content(line):
             continue
-        cells = line.split(None, width - 1) if separator == " " else line.split(separator)
-        if '"' in line and separator != " ":
+        if separator == " ":
+            cells = line.split(None, width - 1)
+        elif '"' in line:
             cells = _parse_quoted_row(line, lines, layout, keeps_quotes, number > header_line)
-        if line.startswith("# ") and separator == " ":
-            continue
+        else:
+            cells = line.split(separator)
         if len(cells) != width:
             is_comment = line[0] == "#" and (len(cells) == 1 or layout.roles[0] != "text")
             is_title = number < header_line if header_line else not has_rows and len(cells) == 1

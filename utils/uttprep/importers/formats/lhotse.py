@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from uttprep.errors import DataError, format_truncated_list
+from uttprep.errors import DataError
 from uttprep.importers.corpus import Corpus, ImportPlan, SkippedUtterance, Utterance
 from uttprep.importers.files import CorpusSource, filter_by_extension
 from uttprep.importers.formats.json_records import JSON_EXTENSIONS, read_values
@@ -20,7 +20,7 @@ _REQUIRED_KEYS = {
 }
 # Among more JSON files than this, only those named for a manifest type are inspected.
 _MAX_INSPECTED_FILES = 8
-_WHOLE_TOLERANCE_SECONDS = 0.001
+_WHOLE_RECORDING_TOLERANCE_SECONDS = 0.001
 _LABEL_KEYS = ("speaker", "language", "gender")
 _LOCATOR_SAMPLE_SIZE = 1000
 
@@ -48,10 +48,7 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
     manifests.pop("cuts" if "recordings" in manifests else "supervisions", None)
     for kind, files in manifests.items():
         if len(files) > 1:
-            raise DataError(
-                f"{source.root} contains several Lhotse {kind} manifests:\n"
-                f'{format_truncated_list(files)}\nGive one as SRC, or use --sets "NAME=FILE ...".'
-            )
+            raise source.build_selection_error(f"several Lhotse {kind} manifests", files)
     paths = {kind: f"{source.root}/{files[0]}" for kind, files in manifests.items()}
     corpus = _ManifestReader(source.root, options).read_corpus(paths)
     audio = {u.audio: None for u in corpus.utterances if u.audio not in corpus.commands}
@@ -177,7 +174,8 @@ class _ManifestReader:
             raise DataError(f"it starts at {start:g} s and ends at {end:g} s")
         source, channel = _select_source(sources, value["channel"])
         self._is_multichannel |= channel is not None and len(source.channels) > 1
-        self._is_segmented |= max(start, abs(end - source.duration)) > _WHOLE_TOLERANCE_SECONDS
+        omitted_seconds = max(start, abs(end - source.duration))
+        self._is_segmented |= omitted_seconds > _WHOLE_RECORDING_TOLERANCE_SECONDS
         text = None if value.get("text") is None else str(value["text"])
         speaker, language, gender = (str(value.get(key) or "") for key in _LABEL_KEYS)
         fields = text, location, speaker, (start, end), language, gender, channel, source.name

@@ -12,7 +12,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from uttprep.errors import DataError, format_truncated_list
+from uttprep.errors import DataError
 from uttprep.importers.corpus import Corpus, ImportPlan
 from uttprep.importers.files import CorpusSource, get_audio_stem, is_audio
 from uttprep.importers.ids import sanitize_id
@@ -25,7 +25,7 @@ from uttprep.importers.table.rows import TableImporter
 _SHARD_SUFFIX = re.compile(r"([-_.]?\d+(-of-\d+)?(-[0-9a-f]{16})?)?\.parquet$", re.IGNORECASE)
 _BATCH_BYTES = 1 << 23
 _MAX_BATCH_ROWS = 4096
-_BUFFER_BYTES = 1 << 20
+_READ_BUFFER_BYTES = 1 << 20
 _MAGIC_EXTENSIONS = {b"RIFF": ".wav", b"fLaC": ".flac", b"OggS": ".ogg", b"\x1aE\xdf\xa3": ".webm"}
 
 
@@ -37,10 +37,7 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
     if source.audio_files and source.find_files(other_types):
         return None
     if len(splits := sorted({_SHARD_SUFFIX.sub("*.parquet", shard) for shard in shards})) > 1:
-        raise DataError(
-            f"{source.path} contains several Parquet datasets:\n{format_truncated_list(splits)}\n"
-            'Give one pattern, in quotes, as SRC, or name the splits: --sets "train test".'
-        )
+        raise source.build_selection_error("several Parquet datasets", splits)
     paths = [f"{source.root}/{shard}" for shard in shards]
     column = _find_embedded_column(paths[0], options.audio_column)
 
@@ -73,7 +70,9 @@ def _open_parquet(path: str) -> Iterator[Any]:
         raise DataError(f"{path} is a broken link or not a regular file.")
     try:
         with open(path, "rb") as file:
-            yield pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+            yield pyarrow.parquet.ParquetFile(
+                file, buffer_size=_READ_BUFFER_BYTES, pre_buffer=False
+            )
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError, OverflowError) as error:
         if isinstance(error, OSError) and error.errno:
             raise

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from uttprep.errors import DataError, format_truncated_list
+from uttprep.errors import DataError
 from uttprep.importers.corpus import Corpus, ImportPlan, SkippedUtterance
 from uttprep.importers.files import CorpusSource, get_audio_stem, is_documentation
 from uttprep.importers.formats.folder import deduplicate_log, find_transcripts, is_recording_file
@@ -22,10 +22,7 @@ from uttprep.importers.table.rows import UNSUPPORTED_TABLE_EXTENSIONS, TableImpo
 # A larger number of unpaired .txt files are misnamed transcripts, not tables.
 _MAX_TEXT_TABLES = 10
 _SPLIT_NAME = re.compile(f"(?<![a-z])(?:{SPLIT_NAMES})(?![a-z])")
-_SELECT_REMEDY = (
-    'Give one as SRC, or several to `uttprep run`, as in --sets "train dev test". '
-    "To ignore them, add --layout folder."
-)
+_LAYOUT_REMEDY = " To ignore them, add --layout folder."
 
 type _TableOpener = Callable[[str, str], TableImporter]
 """Takes a table and the directory of its audio, both relative to SRC."""
@@ -49,17 +46,12 @@ def plan_import(source: CorpusSource, options: ImportOptions) -> ImportPlan | No
     if len(tables) == 1:
         return _plan_directory_import(source, tables, open_table, options)
     if tables:
-        raise DataError(
-            f"{source.path} contains several possible transcript tables:\n"
-            f"{format_truncated_list(tables)}\n{_SELECT_REMEDY}"
-        )
+        raise source.build_selection_error("several possible tables", tables, _LAYOUT_REMEDY)
     if has_pairs:
         _check_ignored_tables(source, options._replace(text_column=NO_COLUMN))
     elif scp_files := source.find_files(("/wav.scp",)):
-        raise DataError(
-            f"{source.path} contains data directories:\n"
-            f"{format_truncated_list(list(map(os.path.dirname, scp_files)))}\n{_SELECT_REMEDY}"
-        )
+        directories = list(map(os.path.dirname, scp_files))
+        raise source.build_selection_error("data directories", directories, _LAYOUT_REMEDY)
     return None
 
 

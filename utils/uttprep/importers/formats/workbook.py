@@ -5,44 +5,56 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from uttprep.errors import DataError
 from uttprep.importers.files import is_audio
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.registry import TableFormat
 from uttprep.importers.table.columns import NULL_CELL, Table, UnformattedCell
-from uttprep.importers.table.header import TableLayout, detect_layout
+from uttprep.importers.table.header import detect_layout
 from uttprep.importers.table.records import TableRecord, build_table, format_duration
 from uttprep.importers.table.workbook_archive import check_extent, inspect_workbook
 from uttprep.importers.transcripts import normalize_whitespace
 
 
-class _Sheet(NamedTuple):
-    name: str
-    rows: dict[int, list[str]]
-    """The non-empty rows, by number."""
-    layout: TableLayout
+class _Sheet:
+    """`rows` are the non-empty rows, by number."""
+
+    def __init__(self, name: str, rows: dict[int, list[str]], overrides: Mapping[str, str]) -> None:
+        used = [n for n, column in enumerate(zip(*rows.values(), strict=False)) if any(column)]
+        self.name = name
+        self.rows = {number: [row[index] for index in used] for number, row in rows.items()}
+        lines = (
+            (number, "\t".join(row).replace('"', "'").replace(NULL_CELL, "?"))
+            for number, row in self.rows.items()
+        )
+        _, _, self.roles, self.header_line = detect_layout(lines, "\t", overrides)
+        self.header = self.rows.get(self.header_line) or [""] * len(used)
 
     def lists_audio(self) -> bool:
-        roles = self.layout.roles if self.layout.header_line else []
-        has_header = "text" in roles and ("audio" in roles or "id" in roles)
-        return has_header or any(is_audio(cell) for row in self.rows.values() for cell in row)
+        if self.header_line and "text" in self.roles and {"audio", "id"} & set(self.roles):
+            return True
+        return any(is_audio(cell) for row in self.rows.values() for cell in row)
+
+    def list_records(self, file: str) -> Iterator[TableRecord]:
+        names = [name or str(number) for number, name in enumerate(self.header, 1)]
+        names = [name + " " * names[:index].count(name) for index, name in enumerate(names)]
+        part = f"{file} sheet {self.name!r}"
+        for number, row in self.rows.items():
+            if number > self.header_line and row != self.header:
+                yield TableRecord(number, dict(zip(names, row, strict=True)), part=part)
 
 
 def read_table(path: str, options: ImportOptions) -> Table:
-    sheets = [
-        _create_sheet(name, rows, options.column_overrides) for name, rows in _read_sheets(path)
-    ]
-    sheets = [sheet for sheet in sheets if sheet.lists_audio()] or sheets
-    if not sheets:
+    sheets = [_Sheet(name, rows, options.column_overrides) for name, rows in _read_sheets(path)]
+    if not (sheets := [sheet for sheet in sheets if sheet.lists_audio()] or sheets):
         raise DataError("the workbook is empty")
-    if len({bool(sheet.layout.header_line) for sheet in sheets}) > 1:
-        names = ", ".join(repr(sheet.name) for sheet in sheets if not sheet.layout.header_line)
-        raise DataError(f"sheets {names} have no header row, unlike the others. Add one")
-    file = os.path.basename(path)
-    table = build_table((r for sheet in sheets for r in _list_records(sheet, file)), "row")
-    return table._replace(header_line=min(1, sheets[0].layout.header_line))
+    headerless = [repr(sheet.name) for sheet in sheets if not sheet.header_line]
+    if 0 < len(headerless) < len(sheets):
+        raise DataError(f"sheets {', '.join(headerless)} have no header, unlike others. Add one")
+    records = (record for sheet in sheets for record in sheet.list_records(os.path.basename(path)))
+    return build_table(records, "row")._replace(header_line=0 if headerless else 1)
 
 
 def _read_sheets(path: str) -> Iterator[tuple[str, dict[int, list[str]]]]:
@@ -60,9 +72,7 @@ def _read_sheets(path: str) -> Iterator[tuple[str, dict[int, list[str]]]]:
                 if not sheet.end:
                     continue
                 check_extent(sheet.end[0] + 1, sheet.end[1] + 1)
-                values: list[list[Any]] = sheet.to_python(
-                    skip_empty_area=False, preserve_errors=True
-                )
+                values: Any = sheet.to_python(skip_empty_area=False, preserve_errors=True)
                 # A cell that is merged downwards applies to each of its rows.
                 merges = ods_merges[index] if ods_merges else sheet.merged_cell_ranges
                 for (top, left), (bottom, _) in merges or ():
@@ -92,27 +102,6 @@ def _format_cell(value: object, number_type: type[str]) -> str:
         case datetime.timedelta():
             return UnformattedCell(format_duration(value))
     return NULL_CELL  # A formula error, such as #N/A.
-
-
-def _create_sheet(name: str, rows: dict[int, list[str]], overrides: Mapping[str, str]) -> _Sheet:
-    used = [index for index, column in enumerate(zip(*rows.values(), strict=False)) if any(column)]
-    rows = {number: [row[index] for index in used] for number, row in rows.items()}
-    lines = (
-        (number, "\t".join(row).replace('"', "'").replace(NULL_CELL, "?"))
-        for number, row in rows.items()
-    )
-    return _Sheet(name, rows, detect_layout(lines, "\t", overrides))
-
-
-def _list_records(sheet: _Sheet, file: str) -> Iterator[TableRecord]:
-    header_line = sheet.layout.header_line
-    header = sheet.rows.get(header_line) or [""] * len(next(iter(sheet.rows.values())))
-    names = [name or str(number) for number, name in enumerate(header, 1)]
-    names = [name + " " * names[:index].count(name) for index, name in enumerate(names)]
-    for number, row in sheet.rows.items():
-        if number > header_line and row != header:
-            cells = dict(zip(names, row, strict=True))
-            yield TableRecord(number, cells, part=f"{file} sheet {sheet.name!r}")
 
 
 FORMAT = TableFormat((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_table)

@@ -19,31 +19,21 @@ _ROOT_PLACEHOLDER = re.compile(r"^(\$?\{\w+\}|\$\w+)/+")
 class AudioLocator:
     """Resolves all relative paths against one base, so a missing file never matches a namesake.
 
-    The base is the candidate directory that contains most of `sample_cells`. If none contains
+    The base is the candidate directory that contains most of `cells`. If none contains
     any, cells are treated as names and searched for at any depth under `root`.
     """
 
     def __init__(
-        self,
-        table_directory: str,
-        root: str,
-        audio_dir: PathArgument | None,
-        sample_cells: Sequence[str],
+        self, table_directory: str, root: str, audio_dir: PathArgument | None, cells: Sequence[str]
     ) -> None:
         if audio_dir:
             bases = [make_absolute(os.path.join(path, audio_dir)) for path in ("", table_directory)]
             if not (bases := list(filter(os.path.isdir, bases))):
                 raise DataError(f"--audio-dir {audio_dir}: no such directory.")
         else:
-            children = (f"{table_directory}/{name}" for name in _AUDIO_SUBDIRECTORIES)
-            bases = [
-                table_directory,
-                *children,
-                root,
-                os.path.dirname(table_directory),
-                os.getcwd(),
-            ]
-        sample = list(map(_to_posix_path, sample_cells[:: len(sample_cells) // _SAMPLE_SIZE + 1]))
+            bases = [table_directory, *(f"{table_directory}/{n}" for n in _AUDIO_SUBDIRECTORIES)]
+            bases += [root, os.path.dirname(table_directory), os.getcwd()]
+        sample = list(map(_to_posix_path, cells[:: len(cells) // _SAMPLE_SIZE + 1]))
         hits = [sum(os.path.isfile(os.path.join(base, cell)) for cell in sample) for base in bases]
         self._base = bases[hits.index(max(hits))] if any(hits) or audio_dir else root
         self._prefix = os.path.join(self._base, "")
@@ -72,11 +62,12 @@ class AudioLocator:
             file = self._index.find_by_suffix(cell) or self._find_relocated(cell)
         if file and os.path.isfile(self._prefix + file):
             return self._prefix + file
-        directory = "" if cell[0] == "/" else f" in {self._base}"
-        remedy = (
+        cause = f"there is no audio file {cell[:300]!r}"
+        cause += "" if cell[0] == "/" else f" in {self._base}"
+        cause += (
             ". If the audio is elsewhere, give --audio-dir" if self._searches_recursively else ""
         )
-        raise DataError(f"there is no audio file {cell[:300]!r}{directory}{remedy}")
+        raise DataError(cause)
 
     def _find_relocated(self, cell: str) -> str | None:
         file = self._index.find_relocated(cell)

@@ -85,11 +85,12 @@ class TableImporter:
         corpus = self._read_utterances(spans)
 
         def finish_corpus(_: Path) -> Corpus:
-            titles = [f"column {name}" if name.isdecimal() else repr(name) for name in names]
+            titles = [repr(name) for name in names]
+            if not self._table.header_line:
+                titles = [f"column {number}" for number in range(1, len(names) + 1)]
             roles = ", ".join(f"{role} from {titles[index]}" for role, index in columns.items())
-            notes = [] if self._table.header_line else ["the table has no header"]
-            if ignored := ", ".join(filter(None, map(names.__getitem__, unused))):
-                notes.append(f"ignored columns: {ignored}")
+            ignored = ", ".join(names[index] for index in unused if names[index])
+            notes = [f"ignored columns: {ignored}"] if ignored else []
             log.info("; ".join([f"read {roles}", *notes, *spans.notes]))
             spans.remove_whole_spans(corpus.utterances, names[columns["audio"]] == "audio_filepath")
             for role in filter(columns.__contains__, _LABEL_ROLES):
