@@ -60,7 +60,8 @@ def test_colliding_ids_are_stable_when_corpus_grows_or_moves():
     assert get_utterance_ids([("s", "a  b"), *pairs], "/elsewhere")[1:] == before
 
 
-NAMES = st.text("ab1-_. +", max_size=4) | st.text(max_size=3) | st.text("é", min_size=99)
+LONG_NAMES = st.integers(99, 120).map(lambda length: "é" * length)
+NAMES = st.text("ab1-_. +", max_size=4) | st.text(max_size=3) | LONG_NAMES
 
 
 @settings(max_examples=400)

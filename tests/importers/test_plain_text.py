@@ -65,6 +65,11 @@ def test_rejects_unusable_timestamps_and_structured_files(text, message):
         parse_passages(text)
 
 
+def test_long_run_of_spaces_does_not_hang():
+    text = f"1 2{' ' * 300_000}3"
+    assert parse_passages(text) == [Passage(text)]
+
+
 @settings(derandomize=True)
 @given(st.lists(st.tuples(st.integers(0, 10**6), st.integers(1, 9999)), min_size=1, max_size=4))
 def test_timed_lines_round_trip(rows):

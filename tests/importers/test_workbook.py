@@ -142,3 +142,13 @@ def test_ods_is_limited_by_its_values_not_its_repeated_empty_cells(corpus, tmp_p
     save_ods(corpus / "list.ods", ROWS, f"{empty_rows}<table:table-row>{stray}</table:table-row>")
     with pytest.raises(DataError, match="over 5,000,000 cells"):
         run_importer(corpus, tmp_path / "out")
+
+
+@pytest.mark.parametrize(("offset", "value"), [(6, 200), (8, 1), (10, 12), (10, 99)])
+def test_damaged_or_encrypted_archive_is_rejected(offset, value, corpus, tmp_path):
+    save_ods(corpus / "list.ods", ROWS)
+    content = bytearray((corpus / "list.ods").read_bytes())
+    content[content.rfind(b"PK\1\2") + offset] = value  # In the central directory's last entry.
+    (corpus / "list.ods").write_bytes(content)
+    with pytest.raises(DataError, match="cannot read the workbook"):
+        run_importer(corpus, tmp_path / "out")

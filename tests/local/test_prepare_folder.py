@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import make_directory, read_all_files, run_uttprep
+from helpers import make_directory, read_all_files
 from importers.importers import WAV, make_textgrid, make_wav, run_importer
 from uttprep.audio.reader import open_audio
 from uttprep.errors import DataError
@@ -141,11 +141,14 @@ def test_follows_symlinks_without_cycles(import_files, tmp_path):
     assert "broken link" in result["dropped"]["gone"]
 
 
-def test_reimports_only_when_inputs_change(tmp_path):
+def test_reimports_only_when_inputs_change(tmp_path, caplog):
+    caplog.set_level("INFO", "uttprep")
     corpus = make_directory(tmp_path / "corpus", {"a.wav": WAV, "a.txt": "one"})
 
     def is_skipped():
-        return "skipped" in run_uttprep("prepare_folder", corpus, tmp_path / "out").stdout
+        caplog.clear()
+        run_importer(corpus, tmp_path / "out", command="prepare_folder")
+        return "skipped" in caplog.text
 
     before = read_all_files(corpus)
     assert not is_skipped() and is_skipped() and read_all_files(corpus) == before

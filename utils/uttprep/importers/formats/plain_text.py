@@ -31,7 +31,7 @@ _CERTAIN_TIMESTAMP = re.compile(
 _LINE_TIMESTAMP = re.compile(rf"\(?{_CLOCK}\)?(\s|:|$)|[\w .-]{{1,30}}(\s\s|\t| \(){_CLOCK}\)?:?$")
 _SPEAKER_LABEL = re.compile(r"\[?(?P<name>[^\W\d][\w.-]*(?: \d+)?)(?:\]:?\s|:\s|:$|\t)\s*")
 _SPEAKER_CODE = re.compile(r"[A-Z]\d*|(?i:speaker|spk)[ _]?\w+")
-_INTEGER_LABEL = re.compile(r"(\d{1,15})\s+(\d{1,15})\s+(.*[^\W\d].*)")
+_INTEGER_LABEL = re.compile(r"(\d{1,15})\s+(\d{1,15})\s++(.*[^\W\d].*)")
 _MIN_INTEGER_END = 1000
 
 

@@ -2,8 +2,6 @@
 
 import datetime
 import os
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -60,9 +58,9 @@ def read_table(path: str, options: ImportOptions) -> Table:
 def _read_sheets(path: str) -> Iterator[tuple[str, dict[int, list[str]]]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
+    has_formats, ods_merges = inspect_workbook(path)
+    number_type = UnformattedCell if has_formats else str
     try:
-        has_formats, ods_merges = inspect_workbook(path)
-        number_type = UnformattedCell if has_formats else str
         # Given a file object, the library detects the format from the content.
         with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             for index, metadata in enumerate(workbook.sheets_metadata):
@@ -85,7 +83,7 @@ def _read_sheets(path: str) -> Iterator[tuple[str, dict[int, list[str]]]]:
                 )
                 if rows := {number: row for number, row in cells if any(row)}:
                     yield metadata.name, rows
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except CalamineError as error:
         raise DataError(f"cannot read the workbook ({error}). Save it as CSV") from None
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import zipfile
+from collections.abc import Iterator
 
 from uttprep.errors import DataError
 
@@ -33,22 +34,30 @@ def inspect_workbook(path: str) -> tuple[bool, list[list[CellRange]]]:
     if not zipfile.is_zipfile(path):
         _check_size(os.path.getsize(path))
         return True, merges
-    with zipfile.ZipFile(path) as archive:
-        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
-        _check_size(sum(part.file_size for part in parts))
-        has_formats = False
-        for part in parts:
-            if part.filename.endswith("/styles.bin"):
-                has_formats = True
-            elif part.filename.endswith("/styles.xml"):
-                cell_styles = archive.read(part).partition(b"cellXfs")[2]
-                has_formats |= bool(_XLSX_NUMBER_FORMAT.search(cell_styles))
-            elif part.filename == "content.xml":
-                merges = _scan_ods_cells(content := archive.read(part))
-                has_formats |= bool(_ODS_NUMBER_FORMAT.search(content))
-            elif "/worksheets/" in part.filename:
-                _check_xlsx_extent(archive.read(part))
+    has_formats = False
+    for name, content in _read_parts(path):
+        if name.endswith("/styles.bin"):
+            has_formats = True
+        elif name.endswith("/styles.xml"):
+            has_formats |= bool(_XLSX_NUMBER_FORMAT.search(content.partition(b"cellXfs")[2]))
+        elif name == "content.xml":
+            merges = _scan_ods_cells(content)
+            has_formats |= bool(_ODS_NUMBER_FORMAT.search(content))
+        elif "/worksheets/" in name:
+            _check_xlsx_extent(content)
     return has_formats, merges
+
+
+def _read_parts(path: str) -> Iterator[tuple[str, bytes]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            parts = [p for p in archive.infolist() if p.filename.endswith((".xml", ".bin"))]
+            _check_size(sum(part.file_size for part in parts))
+            yield from ((part.filename, archive.read(part)) for part in parts)
+    except DataError:
+        raise
+    except Exception as error:  # zipfile has no common type for damage and for encryption.
+        raise DataError(f"cannot read the workbook ({error}). Save it as CSV") from None
 
 
 def check_extent(row_count: int, column_count: int) -> None:
