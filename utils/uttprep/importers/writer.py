@@ -153,8 +153,10 @@ def _write_utterance_tables(
                 ]
                 file.write("".join(lines))
             is_renamed = is_renamed or any(id_ != utterance.name for id_, _, utterance in batch)
-            for _, speaker, utterance in batch if has_genders else ():
-                genders.setdefault(speaker, set()).add(utterance.gender)
+            for speaker, label in {(s, u.gender) for _, s, u in batch} if has_genders else ():
+                values = genders.setdefault(speaker, set())
+                if label:
+                    values.add(_GENDERS.get(label.lower(), ""))
         spk2utt.write("\n" if last_speaker else "")
     if corpus.names_are_ids and not is_renamed:
         (output.staging_directory / ORIGINAL_IDS_FILENAME).unlink()
@@ -165,8 +167,8 @@ def _write_utterance_tables(
 def _make_entry(corpus: Corpus, output: StageOutput, id_: str, utterance: Utterance) -> str:
     """The wav.scp value: the audio path, or a symlink to it if it would be misread or executed."""
     path = utterance.audio
-    if (relative := path.removeprefix(str(output.staging_directory))) != path:
-        return f"{output.destination}{relative}"
+    if (relative := path.removeprefix(f"{output.staging_directory}/")) != path:
+        return f"{output.destination}/{relative}"
     if is_plain_path(path) or path in corpus.commands:
         return path
     extension = os.path.splitext(path)[1]
@@ -176,8 +178,7 @@ def _make_entry(corpus: Corpus, output: StageOutput, id_: str, utterance: Uttera
     return str(output.destination / link)
 
 
-def _write_genders(labels: dict[str, set[str]], output: StageOutput) -> None:
-    genders = {s: {_GENDERS.get(each.lower(), "") for each in labels[s] if each} for s in labels}
+def _write_genders(genders: dict[str, set[str]], output: StageOutput) -> None:
     if unknown_count := sum(values not in ({"m"}, {"f"}) for values in genders.values()):
         log.info(
             "omitted spk2gender: Kaldi needs m or f for every speaker, and the corpus gives "
