@@ -17,11 +17,10 @@ from uttprep.datadir.directory import DataDir
 from uttprep.datadir.lookup import lookup_values
 from uttprep.datadir.table import read_table, write_table
 from uttprep.errors import DataError, format_count
-from uttprep.filesystem.text import read_text
 from uttprep.importers.transcripts import normalize_whitespace
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.quality.id_resolver import IdResolver
-from uttprep.quality.review_table import find_text_column, read_review_table
+from uttprep.quality.review_file import MAX_ID_WORDS, ReviewFile
 
 log = logging.getLogger(__name__)
 
@@ -29,15 +28,13 @@ log = logging.getLogger(__name__)
 _APPLIED_PATH = f"{METADATA_DIRECTORY}/text_corrections"
 _FIRST_CELL = re.compile(r"""("[^"]*" *|[^\t,;|]*)([\t,;|])""")
 _PLACEHOLDER = re.compile(r"<withheld:[0-9a-f]{8}>")
-_MAX_ID_WORDS = 4
 _MAX_LINES_PER_ROW = 1000
 
 
 def load_corrections(path: Path, source: DataDir, staging_directory: Path) -> dict[str, str]:
     """The corrected transcripts by utterance of `source`. The last line for an id applies."""
     resolver, corrections, unmatched = IdResolver(source), {}, []
-    lines = read_text(path).replace("\ufeff", "").split("\n")
-    read_earlier = cache(read_applied_corrections)
+    file, read_earlier = ReviewFile(path, resolver), cache(read_applied_corrections)
     utts_by_name: dict[str, tuple[int, str]] = {}
 
     def parse_transcript(utt: str, cells: list[str]) -> str:
@@ -52,19 +49,19 @@ def load_corrections(path: Path, source: DataDir, staging_directory: Path) -> di
                 return earlier
         raise DataError("it stands for a correction of an earlier run, whose output is gone")
 
-    for number, (name, *cells) in _read_rows(path, lines, resolver):
+    for number, (name, *cells) in _read_rows(file):
         try:
             if utt := _find_utterance(name, resolver):
                 corrections[utt] = parse_transcript(utt, list(filter(None, cells)))
                 utts_by_name[name] = number, utt
             elif not name.startswith("#") and not resolver.is_known(name):
-                unmatched.append((number, lines[number - 1]))
+                unmatched.append(number)
         except DataError as error:
             raise DataError(
-                f"{path} line {number}: {error}: {lines[number - 1][:100]!r}. "
+                f"{path} line {number}: {error}: {file.lines[number - 1][:100]!r}. "
                 "Write one utterance id, a space, and the whole transcript."
             ) from None
-    resolver.raise_if_unmatched(path, unmatched)
+    file.raise_if_unmatched(unmatched)
     _check_other_sets(path, utts_by_name, resolver)
     # The report saves this table again, so it includes utterances that an earlier stage dropped.
     (staging_directory / METADATA_DIRECTORY).mkdir(exist_ok=True)
@@ -114,23 +111,21 @@ def _check_other_sets(
                 )
 
 
-def _read_rows(
-    path: Path, lines: list[str], resolver: IdResolver
-) -> Iterator[tuple[int, list[str]]]:
+def _read_rows(file: ReviewFile) -> Iterator[tuple[int, list[str]]]:
     """The line number of each row, and its id followed by its transcript."""
-    if table := read_review_table(path, lines, resolver):
-        text_index = find_text_column(path, table)
-        for number, cells, error, _ in table.rows:
+    if file.names:
+        text_index = file.find_text_column()
+        for number, cells, error, _ in file.rows:
             if error:
-                raise DataError(f"{path} line {number}: {error}.")
+                raise DataError(f"{file.path} line {number}: {error}.")
             # Beside the old transcripts, only some rows have a new one.
             if cells[text_index] or len(cells) == 2:
-                yield number, [cells[table.id_index], cells[text_index]]
+                yield number, [cells[file.id_index], cells[text_index]]
         return
     index = 0
-    while index < len(lines):
-        cells, line_count = _split_row(lines, index, resolver)
-        if lines[index].strip().strip('\t,;|" '):
+    while index < len(file.lines):
+        cells, line_count = _split_row(file.lines, index, file.resolver)
+        if file.lines[index].strip().strip('\t,;|" '):
             yield index + 1, cells
         index += line_count
 
@@ -150,15 +145,13 @@ def _split_row(lines: list[str], index: int, resolver: IdResolver) -> tuple[list
     first_word = line.partition(" ")[0]
     is_kaldi_line = " " in line and "\t" not in line and resolver.is_known(first_word)
     if not is_kaldi_line and (first_cell := _FIRST_CELL.match(line)):
-        cells, line_count = line.split(first_cell[2]), 1
-        reader = csv.reader(
-            continue_cell(), delimiter=first_cell[2], strict=True, skipinitialspace=True
-        )
+        cells, line_count = line.split(mark := first_cell[2]), 1
+        reader = csv.reader(continue_cell(), delimiter=mark, strict=True, skipinitialspace=True)
         with suppress(csv.Error):  # Quotes that are not CSV quoting belong to the transcript.
             cells, line_count = next(reader), reader.line_num
         if resolver.is_known(cells[0].strip()):
             return [cell.strip() for cell in cells], line_count
-    for word_count in range(1, _MAX_ID_WORDS + 1):  # A set's name may contain spaces.
+    for word_count in range(1, MAX_ID_WORDS + 1):
         fields = line.split(None, word_count)
         if resolver.is_known(name := " ".join(fields[:word_count])):
             return [name, *fields[word_count:]], 1

@@ -10,7 +10,6 @@ from pathlib import Path
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import DROPPED_FILENAME, OLD_IDS_FILENAME, ORIGINAL_IDS_FILENAME
 from uttprep.datadir.table import read_blocks, stream_rows
-from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.quality.run_layout import RunLayout
 from uttprep.quality.segment_ids import SegmentId, Track, parse_segment_id, read_tracks
 
@@ -31,7 +30,7 @@ class IdResolver:
 
     def __init__(self, data: DataDir, ids: Container[str] | None = None) -> None:
         self.data, self.layout = data, RunLayout(data.path)
-        self.ids = read_keys([data.get_path(data.utterance_table)]) if ids is None else ids
+        self.ids = _read_keys([data.get_path(data.utterance_table)]) if ids is None else ids
 
     def resolve_id(self, name: str) -> Matches:
         if len(name) > _MAX_ID_CHARACTERS:
@@ -52,16 +51,6 @@ class IdResolver:
             or (utt and self.layout.is_other_set(prefix))
             or any(resolver.resolve_id(name) for resolver in self.other_sets)
         )
-
-    def raise_if_unmatched(self, path: Path, lines: list[tuple[int, str]]) -> None:
-        """`lines` are the numbered lines of `path` that start with no known id."""
-        if causes := [f"line {number}: {line[:100]}" for number, line in lines]:
-            raise DataError(
-                f"{path} has {format_count(len(causes), 'line')} whose id is no utterance of "
-                f"{self.data.path}{' or of another set' if self.other_sets else ''}:\n"
-                f"{format_truncated_list(causes)}\n"
-                "Write the current id, delete the line, or start it with #."
-            )
 
     @cached_property
     def other_sets(self) -> list[IdResolver]:
@@ -145,9 +134,9 @@ class IdResolver:
 
     @cached_property
     def _dropped_ids(self) -> set[str]:
-        return read_keys(path / DROPPED_FILENAME for path in self.layout.list_unfiltered_stages())
+        return _read_keys(path / DROPPED_FILENAME for path in self.layout.list_unfiltered_stages())
 
 
-def read_keys(paths: Iterable[Path]) -> set[str]:
+def _read_keys(paths: Iterable[Path]) -> set[str]:
     blocks = (block for path in paths if path.is_file() for block in read_blocks(path))
     return {key for block in blocks for key in block.keys}
