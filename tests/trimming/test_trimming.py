@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from helpers import read_all_files
 from sounds import encode_audio, make_noise, make_tone
 from uttprep import DataError, trim
-from uttprep.audio import wav
+from uttprep.audio import wav, writer
 from uttprep.filesystem.filenames import escape_stems
 from uttprep.jobs.task import Job
 from uttprep.stage.recordings import Recording, UtteranceSegment
 from uttprep.trimming import rendering
 from uttprep.trimming.options import TrimRequest, TrimSettings
+from uttprep.workers.trimming import trimmer
 from uttprep.workers.trimming.trimmer import Trimmer, format_frame_time
 
 RATES = st.sampled_from([8000, 16000, 22050, 44100])
@@ -41,7 +42,7 @@ def trim_file(directory, content, intervals, audio_format="wav", channel="all", 
         UtteranceSegment("before", 0, 0.01, channel, TrimRequest()),
         UtteranceSegment("utt", 0, -1, channel, TrimRequest(intervals)),
     ]
-    result = Trimmer(job).trim_recording(Recording("r", str(directory / "in"), segments))
+    [result] = Trimmer(job).trim_recordings([Recording("r", str(directory / "in"), segments)])
     if result.errors:
         raise DataError(result.errors["utt"])
     return {name: rows["utt"] for name, rows in result.rows.items() if "utt" in rows}
@@ -77,6 +78,7 @@ def test_trimmed_file_equals_slicing(
     samples, directory = make_noise(rate // 4, channels), tmp_path_factory.mktemp("cut")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(rendering, "BLOCK_SAMPLES", block)
+        patch.setattr(writer, "MAX_QUEUED_SAMPLES", block // 2)
         rows = trim_file(directory, encode_audio(samples, rate, *source), intervals, audio_format)
     expected = slice_samples(samples, rate, intervals)
     np.testing.assert_array_equal(read_entry(rows["wav.scp"]), expected)
@@ -151,6 +153,7 @@ def test_clipping_flag_on_real_speech(tmp_path_factory, test_data):
 @pytest.mark.parametrize("audio_format", ["wav", "wav.ark"])
 def test_failed_write_is_rolled_back(tmp_path, monkeypatch, audio_format):
     monkeypatch.setattr(wav, "MAX_DATA_BYTES", 1000)
+    monkeypatch.setattr(trimmer, "MAX_QUEUED_SAMPLES", 300)
     monkeypatch.setattr(rendering, "BLOCK_SAMPLES", 300)
     with pytest.raises(DataError, match="too long for a WAV"):
         trim_file(tmp_path, encode_audio(make_noise(4000)), None, audio_format)

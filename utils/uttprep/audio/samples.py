@@ -1,5 +1,6 @@
 """The interface of an open recording, and its implementation for uncompressed samples."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from uttprep.errors import DataError, format_count
 type Samples = NDArray[Any]
 type SampleType = Literal["float32", "int16"]
 BLOCK_SAMPLES = 1 << 20
+_FILE_SHRANK = "the file shrank while it was being read"
 # glibc unmaps freed arrays, and page-faults on the next, until a larger one has been freed.
 np.empty(4 * BLOCK_SAMPLES, np.float32)
 
@@ -137,11 +139,27 @@ class PlainAudio(Audio):
         if self._dtype.kind == "f":
             super().check_samples()
 
+    def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> Samples:
+        if self._dtype != np.int16:
+            return super().read_ranges(ranges)
+        # The stored bytes need no conversion, so each range is read directly into the result.
+        samples = np.empty((sum([stop - start for start, stop in ranges]), self.channels), np.int16)
+        buffer, (fd, offset, *_) = samples.data.cast("B"), self._data
+        try:
+            for start, stop in ranges:
+                size = (stop - start) * self._frame_bytes
+                if os.preadv(fd, [buffer[:size]], offset + start * self._frame_bytes) < size:
+                    raise TruncatedAudioError(_FILE_SHRANK)
+                buffer = buffer[size:]
+        except (DataError, OSError) as error:
+            raise prefix_error(self.name, error) from None
+        return samples
+
     def read_stored(self, start: int, stop: int) -> Samples:
         size = (stop - start) * self._frame_bytes
         content = self._data.read(start * self._frame_bytes, size)
         if len(content) < size:
-            raise TruncatedAudioError("the file shrank while it was being read")
+            raise TruncatedAudioError(_FILE_SHRANK)
         samples: Samples
         if self._dtype.itemsize == 1:
             samples = (np.frombuffer(content, np.uint8).astype(np.int16) - 128) << 8

@@ -14,6 +14,7 @@ from uttprep.audio.samples import Samples
 from uttprep.errors import DataError
 
 AUDIO_DIRECTORY = "audio"
+MAX_QUEUED_SAMPLES = 1 << 19
 _MAX_FLAC_CHANNELS = 8
 _FLAC_LENGTH_OFFSET = 21
 # As `flac -3`: on speech, nearly as small as the default and faster.
@@ -45,6 +46,8 @@ class AudioWriter:
         self._directory, self._destination = str(directory), str(destination)
         self._codec, _, ark_suffix = audio_format.partition(".")
         self._ark_path = ark_suffix and f"{AUDIO_DIRECTORY}/{ark_name}.{audio_format}"
+        self._queue: list[tuple[str, SampleStream]] = []
+        self._queued_samples = 0
         (directory / AUDIO_DIRECTORY).mkdir(exist_ok=True)
         if self._ark_path:  # A requeued job starts again.
             (directory / self._ark_path).unlink(missing_ok=True)
@@ -73,6 +76,21 @@ class AudioWriter:
             os.close(fd)
         suffix = f":{offset}" if self._ark_path else ""
         return WrittenAudio(f"{self._destination}/{relative_path}{suffix}", relative_path, frames)
+
+    def queue_wav(self, stem: str, stream: SampleStream) -> WrittenAudio:
+        """As `write`, but by the next `flush`. Creating files in bursts keeps CPU caches warm."""
+        if self._queued_samples > MAX_QUEUED_SAMPLES:
+            self.flush()
+        blocks, relative_path = list(stream.blocks), f"{AUDIO_DIRECTORY}/{stem}.wav"
+        frames = sum(map(len, blocks))
+        self._queue.append((stem, SampleStream(stream.rate, stream.channels, blocks)))
+        self._queued_samples += frames * stream.channels
+        return WrittenAudio(f"{self._destination}/{relative_path}", relative_path, frames)
+
+    def flush(self) -> None:
+        for stem, stream in self._queue:
+            self.write(stem, stem, stream)
+        self._queue, self._queued_samples = [], 0
 
     def _encode_stream(self, fd: int, offset: int, stream: SampleStream) -> int:
         if self._codec == "wav":

@@ -74,9 +74,11 @@ class BatchScorer:
         self._network = network
         self._groups: dict[int, list[tuple[Floats, _Sequence]]] = {}
         self._encoded: list[tuple[_Sequence, Floats, bool]] = []
-        """Each sequence of `_outputs`, with its gains and whether it is stationary."""
-        self._outputs: list[tuple[Floats, Floats]] = []
-        self._batch_frames = 0
+        """Each sequence in `_features`, with its gains and whether it is stationary."""
+        # A block of up to 1.5 times the usual length may overfill a batch.
+        self._features = np.empty((_BATCH_FRAMES + 1600, 128), np.float32)
+        self._powers = np.empty(len(self._features), np.float32)
+        self._batch_frames = self._encoded_frames = 0
 
     def submit_audio(self, audio: Audio, blocks: list[Span], origin: int) -> PendingScores:
         """Read consecutive `blocks` of the utterance that starts at sample `origin`."""
@@ -119,14 +121,18 @@ class BatchScorer:
         frames = split_into_frames(signals, frame_count)
         gains, powers = compute_gains(frames)
         self._encoded += zip(sequences, gains, find_stationary_signals(frames, powers), strict=True)
-        self._outputs += self._network.encode_frames(build_input_rows(frames, np.sqrt(gains)))
+        rows = build_input_rows(frames, np.sqrt(gains))
+        for features, powers in self._network.encode_frames(rows):
+            start, self._encoded_frames = self._encoded_frames, self._encoded_frames + len(powers)
+            self._features[start : self._encoded_frames] = features
+            self._powers[start : self._encoded_frames] = powers
 
     def _score_batch(self) -> None:
         for frame_count in list(self._groups):
             self._encode_group(frame_count)
         sequences, gains, stationary = zip(*self._encoded, strict=True)
-        features, powers = map(np.concatenate, zip(*self._outputs, strict=True))
-        self._encoded, self._outputs, self._batch_frames = [], [], 0
+        features, powers = self._features[: self._batch_frames], self._powers[: self._batch_frames]
+        self._encoded, self._batch_frames, self._encoded_frames = [], 0, 0
 
         levels = 10 * np.log10(np.maximum(powers / np.concatenate(gains), 1e-20))
         spans = list(pairwise(accumulate(map(len, gains), initial=0)))

@@ -1,5 +1,6 @@
 """Runs the optimized graphs: 16 kHz samples in, one speech probability per 32 ms frame out."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -27,7 +28,9 @@ class SileroNetwork:
 
     def encode_frames(self, frames: Floats) -> Iterator[tuple[Floats, Floats]]:
         """Yield, in batches, the 128 features and the power of each row of `build_input_rows`."""
-        for batch in np.array_split(frames, max(round(len(frames) / ENCODER_BATCH_FRAMES), 1)):
+        batch_length = math.ceil(len(frames) / max(round(len(frames) / ENCODER_BATCH_FRAMES), 1))
+        for start in range(0, len(frames), batch_length):
+            batch = frames[start : start + batch_length]
             # A product with one column takes a kernel that rounds differently.
             inputs = {"frames": batch if len(batch) > 1 else np.tile(batch, (2, 1))}
             features, powers = self._encoder.run(None, inputs)

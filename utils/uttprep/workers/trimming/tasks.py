@@ -12,7 +12,13 @@ from uttprep.filesystem.filenames import escape_stems
 from uttprep.jobs.task import Job, Result
 from uttprep.stage.recordings import Recording, create_sorted_lookup
 from uttprep.trimming.options import TrimOptions, TrimRequest, TrimSettings
-from uttprep.vad.scp import Interval, load_intervals, locate_errors, parse_ark_pointer
+from uttprep.vad.scp import (
+    Interval,
+    load_intervals,
+    locate_errors,
+    parse_ark_pointer,
+    parse_intervals,
+)
 
 
 def trim_recordings(
@@ -20,7 +26,7 @@ def trim_recordings(
 ) -> Iterator[Result]:
     from uttprep.workers.trimming.trimmer import Trimmer
 
-    return map(Trimmer(job).trim_recording, recordings)
+    return Trimmer(job).trim_recordings(recordings)
 
 
 def list_vad_arks(vad_path: Path) -> list[str]:
@@ -69,7 +75,9 @@ class RequestFactory:
             self.missing_count += 1
             return None, False
         try:
-            return load_intervals(value, 16000), bool(parse_ark_pointer(value))
+            if parse_ark_pointer(value):
+                return load_intervals(value, 16000), True
+            return parse_intervals(value), False
         except DataError as error:
             raise DataError(*locate_errors(self.vad_path, {key: error})) from None
 

@@ -3,11 +3,12 @@
 import math
 import os
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from uttprep.audio.fingerprint import compute_fingerprint
 from uttprep.audio.gain import measure_gain
 from uttprep.audio.samples import Audio
-from uttprep.audio.writer import AudioWriter, SampleStream
+from uttprep.audio.writer import MAX_QUEUED_SAMPLES, AudioWriter, SampleStream
 from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.jobs.task import Job, Result
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
@@ -28,7 +29,13 @@ class Trimmer:
             directories = job.staging_directory, job.destination
             self._writer = AudioWriter(*directories, settings.audio_format, job.name)
 
-    def trim_recording(self, recording: Recording[TrimRequest]) -> Result:
+    def trim_recordings(self, recordings: Iterable[Recording[TrimRequest]]) -> Iterator[Result]:
+        """The files of the results are complete once the iterator is exhausted."""
+        yield from map(self._trim_recording, recordings)
+        if self._writer:
+            self._writer.flush()
+
+    def _trim_recording(self, recording: Recording[TrimRequest]) -> Result:
         self._recording_id = recording.recording_id
         self._rows: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._files: dict[str, None] = {}
@@ -69,7 +76,8 @@ class Trimmer:
             frames = self._write_segment(audio, segment, *ranges[0], rate)
         else:
             stream = render_audio(audio, ranges, rate, self._gain, meter)
-            frames = self._write_audio(key, segment.payload.stem, stream)
+            is_short = length * audio.channels * rate < MAX_QUEUED_SAMPLES * audio.rate
+            frames = self._write_audio(key, segment.payload.stem or key, stream, is_short)
         rows = self._rows
         rows["time_map"][key] = str(time_map)
         if fingerprint:
@@ -86,9 +94,12 @@ class Trimmer:
             rows["flags.audio"][key] = " ".join(names)
         return length / audio.rate
 
-    def _write_audio(self, key: str, stem: str | None, stream: SampleStream) -> int:
+    def _write_audio(self, key: str, stem: str, stream: SampleStream, is_short: bool) -> int:
         assert self._writer
-        entry, relative_path, frames = self._writer.write(key, stem or key, stream)
+        if is_short and self._settings.audio_format == "wav":
+            entry, relative_path, frames = self._writer.queue_wav(stem, stream)
+        else:
+            entry, relative_path, frames = self._writer.write(key, stem, stream)
         self._rows["wav.scp"][key], self._files[relative_path] = entry, None
         return frames
 
@@ -100,7 +111,8 @@ class Trimmer:
         if self._writer:
             if not self._converted_frames:
                 stream = render_audio(audio, [(0, audio.frames)], rate, self._gain or 1)
-                self._converted_frames = self._write_audio(name, segment.payload.stem, stream)
+                stem = segment.payload.stem or name
+                self._converted_frames = self._write_audio(name, stem, stream, is_short=False)
             first, stop = (round(frame * rate / audio.rate) for frame in (first, stop))
             stop = min(max(stop, first + 1), self._converted_frames)
         elif isinstance(segment.channel, int):
