@@ -255,6 +255,12 @@ def test_new_ids_sort_if_one_speaker_id_is_a_prefix_of_another(tmp_path):
     assert files["utt2spk"] == "s+z s\ns-1+a s-1\n"
 
 
+@pytest.mark.parametrize("speaker", ["<s>", "z.#0"])
+def test_renaming_rejects_speaker_id_with_reserved_symbol(speaker, tmp_path):
+    make_directory(tmp_path, build_speaker_tables(u1=speaker, u2="1"))
+    assert "reserved symbols" in run_command("fix_data_dir", "--rename-utts", tmp_path, status=1)
+
+
 def test_renaming_preserves_recording_ids(tmp_path):
     swapped = SEGMENTED | {"utt2spk": format_table(UTTS, "z", "y")}
     files, _ = fix_directory(tmp_path, swapped, "--rename-utts")

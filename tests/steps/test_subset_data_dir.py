@@ -114,6 +114,7 @@ def test_selection_matches_kaldi(flags, count, tmp_path, kaldi_s5):
         ("\n", " \r\n", 0, "2 utterances"),
         ("s000-0001 ", "s000-0001  ", 0, "2 utterances"),
         ("s000-0005 ", "s000-00050 ", 0, "lacks 1 id, such as s000-0005"),
+        ("in s000-0005", "\0", 1, "NUL bytes"),
         ("s000-0005 ", "s000-0001 ", 1, "conflicting values"),
         ("in s000-0008\n", "in s000-0008\ns000-0001 other\n", 1, "conflicting values"),
         ("s000-0008 said in s000-0008\n", "", 0, "lacks 1 id, such as s000-0008"),

@@ -3,7 +3,7 @@
 import math
 import operator
 from array import array
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
@@ -41,20 +41,14 @@ def sum_sizes(sizes: Collection[Size]) -> Size:
 def measure_size(data: DataDir) -> Size:
     """Measure without opening audio, and without holding a table in memory."""
     count = sum(len(block.raw_keys) for block in read_blocks(data.path / data.utterance_table))
-    for name in filter(data.has_file, DURATION_TABLES):
-        blocks = (block.data for block in read_blocks(data.get_path(name)))
-        if (seconds := _sum_durations(name, blocks, count)) is not None:
-            return Size(count, seconds)
-    return Size(count)
+    names = filter(data.has_file, DURATION_TABLES)
+    return _sum_durations(count, names, lambda n: (b.data for b in read_blocks(data.get_path(n))))
 
 
 def measure_subset(indices: Sequence[int], tables: Mapping[str, IndexedTable]) -> Size:
     """The size of the utterances at `indices`, with a duration if one of `tables` has it."""
-    for name in filter(tables.__contains__, DURATION_TABLES):
-        blocks = tables[name].select_lines(indices)
-        if (seconds := _sum_durations(name, blocks, len(indices))) is not None:
-            return Size(len(indices), seconds)
-    return Size(len(indices))
+    names = filter(tables.__contains__, DURATION_TABLES)
+    return _sum_durations(len(indices), names, lambda name: tables[name].select_lines(indices))
 
 
 def read_durations(
@@ -89,11 +83,15 @@ def read_lengths(data: DataDir, table_names: Sequence[str]) -> Sequence[float]:
     )
 
 
-def _sum_durations(name: str, blocks: Iterable[bytes], expected_count: int) -> float | None:
-    """The total is only logged, so an invalid or missing line gives None and no error."""
-    durations = array("d", chain.from_iterable(_parse_durations(name, block) for block in blocks))
-    is_complete = len(durations) == expected_count and math.isfinite(sum(durations))
-    return math.fsum(durations) if is_complete else None
+def _sum_durations(
+    count: int, names: Iterable[str], read: Callable[[str], Iterable[bytes]]
+) -> Size:
+    """From the first table with `count` valid lines. It is only logged, so nothing is raised."""
+    for name in names:
+        durations = array("d", chain.from_iterable(_parse_durations(name, b) for b in read(name)))
+        if len(durations) == count and math.isfinite(sum(durations)):
+            return Size(count, math.fsum(durations))
+    return Size(count)
 
 
 def _parse_durations(name: str, block: bytes) -> list[float]:

@@ -150,11 +150,10 @@ class SubsetWriter:
         ids, written = self.source.utterance_ids, list[str]()
         if others or len(indices) > _MAX_SAMPLE_RATIO * len(ids):
             return written
-        prefixes = [key + b" " for key in ids.keys]
         for name, scope in self.source.list_tables().items():
             is_candidate = name != "segments" and self.source.get_ids(scope) is ids
             path = self.source.get_path(name)
-            if is_candidate and (data := select_aligned_lines(path, prefixes, indices)):
+            if is_candidate and (data := select_aligned_lines(path, ids.keys, indices)):
                 (directory / name).write_bytes(data)
                 written.append(name)
         return written
@@ -175,7 +174,8 @@ def write_dropped(directory: Path, reasons: Mapping[bytes, str], base: Path | No
     lines = {b"%b %b" % (utt, reason.encode()) for utt, reason in reasons.items()}
     if (previous := (base or directory) / DROPPED_FILENAME).is_file():
         lines.update(filter(None, previous.read_bytes().splitlines()))
-    write_blocks(directory / DROPPED_FILENAME, (line + b"\n" for line in sorted(lines)))
+    by_id = sorted(lines, key=lambda line: line.partition(b" "))
+    write_blocks(directory / DROPPED_FILENAME, (line + b"\n" for line in by_id))
 
 
 def check_groups(source: DataDir) -> None:

@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from io import BytesIO
 from itertools import batched, chain, islice
 from pathlib import Path
 
@@ -63,16 +64,13 @@ class Block:
 def read_blocks(path: Path) -> Iterator[Block]:
     """Normalized lines in file order, duplicates included. No block is empty."""
     line_count = 0
-    with path.open("rb") as file:
-        while data := file.read(BLOCK_BYTES):
-            if not data.endswith(b"\n"):
-                data += file.readline(MAX_LINE_CHARACTERS)
-            if not (keys := _match_normalized_keys(data)):
-                break
-            line_count += len(keys)
-            yield Block(data, keys, is_verbatim=True)
-        else:
-            return
+    for data in _read_raw_blocks(path):
+        if not (keys := _match_normalized_keys(data)):
+            break
+        line_count += len(keys)
+        yield Block(data, keys, is_verbatim=True)
+    else:
+        return
     # From the first block that `parse_block` would change, decode the file and normalize it.
     for text in read_line_batches(path):
         remainder = text.split("\n", line_count)[-1]
@@ -81,24 +79,29 @@ def read_blocks(path: Path) -> Iterator[Block]:
             yield block
 
 
-def select_aligned_lines(
-    path: Path, prefixes: list[bytes], indices: Sequence[int]
-) -> bytearray | None:
+def select_aligned_lines(path: Path, keys: list[bytes], indices: Sequence[int]) -> bytearray | None:
     """The lines at ascending `indices`, without parsing the others.
 
-    None unless they are normalized, and the file has exactly one line for each of `prefixes`.
+    None unless they are normalized, and the file is UTF-8 with one line for each of `keys`.
     """
     selected, start = bytearray(), 0
+    for data in _read_raw_blocks(path):
+        lines, text = BytesIO(data).readlines(), data.decode(errors="replace")
+        stop = start + len(lines)
+        run = indices[bisect_left(indices, start) : bisect_left(indices, stop)]
+        selected += (sample := b"".join([lines[index - start] for index in run]))
+        if "\0" in text or "\ufffd" in text or (sample and not _match_normalized_keys(sample)):
+            return None
+        if not all(map(bytes.startswith, lines, [key + b" " for key in keys[start:stop]])):
+            return None
+        start = stop
+    return selected if start == len(keys) else None
+
+
+def _read_raw_blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        while lines := file.readlines(BLOCK_BYTES):
-            stop = start + len(lines)
-            run = indices[bisect_left(indices, start) : bisect_left(indices, stop)]
-            selected += (data := b"".join([lines[index - start] for index in run]))
-            is_aligned = all(map(bytes.startswith, lines, prefixes[start:stop]))
-            if not is_aligned or (data and not _match_normalized_keys(data)):
-                return None
-            start = stop
-    return selected if start == len(prefixes) else None
+        while data := file.read(BLOCK_BYTES):
+            yield data if data.endswith(b"\n") else data + file.readline(MAX_LINE_CHARACTERS)
 
 
 def read_line_batches(path: Path) -> Iterator[str]:

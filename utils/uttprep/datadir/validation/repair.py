@@ -18,6 +18,7 @@ from uttprep.datadir.schema import (
 from uttprep.datadir.subset import SubsetWriter
 from uttprep.datadir.table import read_blocks, write_blocks
 from uttprep.datadir.validation.repair_plan import RepairPlan
+from uttprep.datadir.validation.rules import check_line
 from uttprep.errors import DataError, format_count
 
 log = logging.getLogger(__name__)
@@ -87,6 +88,9 @@ def find_speaker_order_violation(data: DataDir, indices: Sequence[int]) -> str |
 def _prefix_speaker_ids(plan: RepairPlan) -> dict[bytes, bytes]:
     """The new id of each utterance, in the order of the new ids."""
     groups, keys = plan.data.speakers.group_indices(plan.kept_indices), plan.data.utterance_ids.keys
+    for speaker_id in map(bytes.decode, groups if "text" in plan.tables else ()):
+        if violation := check_line("text", speaker_id, ""):
+            raise DataError(f"the speaker id {speaker_id} is {violation.kind}. Rename it.")
     for separator in _ID_SEPARATORS:
         prefixes = [speaker + separator for speaker in groups]
         if all(a < b and not b.startswith(a) for a, b in pairwise(prefixes)):
