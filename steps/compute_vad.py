@@ -25,13 +25,7 @@ from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.vad.scp import parse_intervals
 from uttprep.vad.settings import DetectorModel, DetectorSettings
-from uttprep.workers.detection.tasks import (
-    GRAPH_FILENAME,
-    JobSettings,
-    create_tasks,
-    merge_results,
-    run_detection_job,
-)
+from uttprep.workers.detection.tasks import JobSettings, run_detection
 
 log = logging.getLogger("uttprep")
 
@@ -61,26 +55,13 @@ def compute_vad(src: Source, dst: Destination, options: VadOptions) -> DataDir:
             log.warning(f"{format_option_name(name)} has no effect with --method {settings.method}")
 
     def build_output(output: StageOutput) -> None:
-        graph_path = output.staging_directory / GRAPH_FILENAME
-
-        def write_graph() -> None:
-            from uttprep.vad.model import load_optimized_graph
-
-            if settings.method == "silero":
-                graph_path.write_bytes(load_optimized_graph(model))
-
-        job_settings = JobSettings(settings, model)
-        tasks = create_tasks(data, output, settings.method)
-        stored = output.run_jobs(run_detection_job, job_settings, tasks, write_graph)
-        results = merge_results(stored, settings, output.failed)
-        graph_path.unlink(missing_ok=True)
+        results = run_detection(data, output, JobSettings(settings, model))
         tables = ["vad.scp", "flags.vad", FINGERPRINTS_FILENAME]
         if options.format == "kaldi":
             tables.append("sizes")
         if count := output.write_results(results, tables)["flags.vad"]:
-            log.warning(
-                f"no speech in {format_count(count, 'utterance')}, kept whole: see flags.vad"
-            )
+            utterances = format_count(count, "utterance")
+            log.warning(f"no speech in {utterances}, kept whole: see flags.vad")
         if options.format == "kaldi":
             convert_to_kaldi_format(output)
 

@@ -5,8 +5,9 @@ import onnxruntime
 import pytest
 
 from benchmarks.vad_quality import read_clips
+from uttprep.vad.frontend import build_input_rows
 from uttprep.vad.model import load_optimized_graph, load_upstream_model
-from uttprep.vad.silero import FRAME_SAMPLES, SileroNetwork, build_input_rows
+from uttprep.vad.silero import FRAME_SAMPLES, SileroNetwork
 from vad.signals import load_sentences
 
 

@@ -1,4 +1,4 @@
-"""Resamples, frames and levels the network's input. The output audio is unaffected."""
+"""Resamples, frames, levels and screens the network's input. The output audio is unaffected."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from uttprep.vad.silero import FRAME_SAMPLES, RATE, Floats
 
+_CONTEXT_SAMPLES = 64
 _OUTPUTS_PER_ROW = 16
 _KAISER_BETA = 5.0  # About 55 dB of attenuation from 9.6 kHz up.
 # Mean squares: the block level is scaled to -20 dBFS, the level of each 2 s window to at least
@@ -21,6 +22,16 @@ _CLICK_FRAMES = 6
 _TRANSIENT_FRAMES = 20
 _WINDOW_FRAMES = 64
 _WINDOW_SHIFT = 16
+
+# A word may be one sustained vowel, so signals under about 0.4 s are never stationary.
+_MIN_STATIONARY_FRAMES = 12
+_SYLLABLE_FRAMES = 6
+_EXCERPT_FRAMES = 32
+# Ratios of power: 15 dB between frames, and 5.5 dB between syllables in one band.
+_MAX_FRAME_RATIO = 32
+_MAX_BAND_RATIO = 3.5
+_BANDS, _BINS_PER_BAND = 8, 16
+_HANN_WINDOW = np.hanning(FRAME_SAMPLES)
 
 
 def resample_for_network(samples: Floats, rate: int) -> Floats:
@@ -77,6 +88,15 @@ def compute_gains(frames: Floats) -> tuple[Floats, Floats]:
     return gains, powers * gains
 
 
+def build_input_rows(frames: Floats, amplitudes: Floats) -> Floats:
+    """Return one row per frame: the last samples of the previous frame, then the scaled frame."""
+    rows = np.empty((*frames.shape[:-1], _CONTEXT_SAMPLES + FRAME_SAMPLES), np.float32)
+    np.einsum("...i,...->...i", frames, amplitudes, out=rows[..., _CONTEXT_SAMPLES:])
+    rows[..., 0, :_CONTEXT_SAMPLES] = 0
+    rows[..., 1:, :_CONTEXT_SAMPLES] = rows[..., :-1, -_CONTEXT_SAMPLES:]
+    return rows.reshape(-1, rows.shape[-1])
+
+
 def _estimate_local_level(powers: Floats) -> Floats:
     """Return a level per frame, so that a quiet speaker is amplified next to a loud one."""
     indices, centers = _get_windows(len(powers))
@@ -90,3 +110,36 @@ def _get_windows(frame_count: int) -> tuple[NDArray[np.int64], NDArray[np.float6
     last = frame_count - _WINDOW_FRAMES
     starts = np.array([*range(0, last, _WINDOW_SHIFT), last])
     return np.add.outer(starts, np.arange(_WINDOW_FRAMES)), starts + _WINDOW_FRAMES / 2
+
+
+def find_stationary_signals(frames: Floats, powers: Floats) -> list[bool]:
+    """For each signal, whether no 500 Hz band up to 4 kHz is modulated at the syllable rate."""
+    frames, powers = frames[:, :-1], powers[:, :-1]  # The last frame may be zero-padded.
+    if frames.shape[1] < _MIN_STATIONARY_FRAMES:
+        return [False] * len(frames)
+    has_constant_power = (powers.max(axis=1) <= _MAX_FRAME_RATIO * powers.min(axis=1)).tolist()
+    return [
+        is_constant and _is_stationary(frames[i], powers[i])
+        for i, is_constant in enumerate(has_constant_power)
+    ]
+
+
+def _is_stationary(frames: Floats, powers: Floats) -> bool:
+    if len(frames) > 2 * _EXCERPT_FRAMES:  # Speech in noise is usually evident near its peak.
+        start = max(int(powers.argmax()) - _EXCERPT_FRAMES // 2, 0)
+        start = min(start, len(frames) - _EXCERPT_FRAMES)
+        if not _has_constant_bands(frames[start : start + _EXCERPT_FRAMES]):
+            return False
+    return _has_constant_bands(frames)
+
+
+def _has_constant_bands(frames: Floats) -> bool:
+    spectra = np.fft.rfft(frames * _HANN_WINDOW)[:, 1 : 1 + _BANDS * _BINS_PER_BAND]
+    bins = spectra.real**2 + spectra.imag**2
+    # Normalizing each bin by its total whitens the noise, so that a loud hum masks no speech.
+    # The floor makes empty bins stationary.
+    bins += 1e-6 * bins.max() + 1e-30
+    bins /= bins.sum(axis=0)
+    cumulative = bins.reshape(-1, _BANDS, _BINS_PER_BAND).sum(axis=2).cumsum(axis=0)
+    syllables = cumulative[_SYLLABLE_FRAMES:] - cumulative[:-_SYLLABLE_FRAMES]
+    return bool((syllables.max(axis=0) < _MAX_BAND_RATIO * syllables.min(axis=0)).all())

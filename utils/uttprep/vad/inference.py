@@ -14,18 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uttprep.audio.samples import Audio
-from uttprep.vad.frontend import compute_gains, resample_for_network, split_into_frames
+from uttprep.vad import frontend, silero
 from uttprep.vad.kaldi import find_true_runs
-from uttprep.vad.silero import (
-    ENCODER_BATCH_FRAMES,
-    FRAME_SAMPLES,
-    RATE,
-    Floats,
-    SileroNetwork,
-    Span,
-    build_input_rows,
-)
-from uttprep.vad.stationarity import find_stationary_signals
+from uttprep.vad.silero import FRAME_SAMPLES, RATE, Floats, SileroNetwork, Span
 
 # Four seconds are a whole number of samples at any rate, and of frames.
 _UNIT_SECONDS = 4
@@ -89,7 +80,7 @@ class BatchScorer:
             if audio.rate != RATE:
                 # The rounding of the warm-up must not change the frame count.
                 length = warmup_frames * FRAME_SAMPLES + (stop - start) * RATE // audio.rate
-                samples = resample_for_network(samples, audio.rate)[:length]
+                samples = frontend.resample_for_network(samples, audio.rate)[:length]
             if not len(samples):
                 continue
             block = [self._add_sequence(samples[:, 0], warmup_frames)]
@@ -110,7 +101,8 @@ class BatchScorer:
         group = self._groups.setdefault(frame_count, [])
         group.append((samples, sequence))
         self._batch_frames += frame_count
-        if frame_count > _MAX_GROUPED_FRAMES or len(group) * frame_count >= ENCODER_BATCH_FRAMES:
+        is_full = len(group) * frame_count >= silero.ENCODER_BATCH_FRAMES
+        if is_full or frame_count > _MAX_GROUPED_FRAMES:
             self._encode_group(frame_count)
         if self._batch_frames >= _BATCH_FRAMES:
             self._score_batch()
@@ -118,10 +110,12 @@ class BatchScorer:
 
     def _encode_group(self, frame_count: int) -> None:
         signals, sequences = zip(*self._groups.pop(frame_count), strict=True)
-        frames = split_into_frames(signals, frame_count)
-        gains, powers = compute_gains(frames)
-        self._encoded += zip(sequences, gains, find_stationary_signals(frames, powers), strict=True)
-        rows = build_input_rows(frames, np.sqrt(gains))
+        frames = frontend.split_into_frames(signals, frame_count)
+        gains, powers = frontend.compute_gains(frames)
+        # The network can take stationary noise for speech.
+        stationary = frontend.find_stationary_signals(frames, powers)
+        self._encoded += zip(sequences, gains, stationary, strict=True)
+        rows = frontend.build_input_rows(frames, np.sqrt(gains))
         for features, powers in self._network.encode_frames(rows):
             start, self._encoded_frames = self._encoded_frames, self._encoded_frames + len(powers)
             self._features[start : self._encoded_frames] = features
@@ -130,7 +124,7 @@ class BatchScorer:
     def _score_batch(self) -> None:
         for frame_count in list(self._groups):
             self._encode_group(frame_count)
-        sequences, gains, stationary = zip(*self._encoded, strict=True)
+        encoded, gains = self._encoded, [gains for _, gains, _ in self._encoded]
         features, powers = self._features[: self._batch_frames], self._powers[: self._batch_frames]
         self._encoded, self._batch_frames, self._encoded_frames = [], 0, 0
 
@@ -146,9 +140,7 @@ class BatchScorer:
                 restarted = np.minimum(restarted, _MAX_UNCONFIRMED_PROBABILITY)
             np.maximum(probabilities[first:stop], restarted, out=probabilities[first:stop])
 
-        for sequence, (start, stop), is_stationary in zip(
-            sequences, spans, stationary, strict=True
-        ):
+        for (sequence, _, is_stationary), (start, stop) in zip(encoded, spans, strict=True):
             kept = slice(start + sequence.warmup_frames, stop)
             sequence.scores = SpeechScores(probabilities[kept], levels[kept], is_stationary)
 

@@ -13,7 +13,6 @@ type Span = tuple[int, int]
 
 RATE = 16_000
 FRAME_SAMPLES = 512
-CONTEXT_SAMPLES = 64
 ENCODER_BATCH_FRAMES = 256
 # The matrix kernel computes 6 rows at a time. Shorter sequences are padded to the longest.
 _KERNEL_ROWS = 6
@@ -27,7 +26,7 @@ class SileroNetwork:
         self._encoder, self._decoder = map(create_session, (graph[4:boundary], graph[boundary:]))
 
     def encode_frames(self, frames: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """Yield, in batches, the 128 features and the power of each row of `build_input_rows`."""
+        """Yield, in batches, the 128 features and the power of each row of the front end."""
         batch_length = math.ceil(len(frames) / max(round(len(frames) / ENCODER_BATCH_FRAMES), 1))
         for start in range(0, len(frames), batch_length):
             batch = frames[start : start + batch_length]
@@ -47,15 +46,6 @@ class SileroNetwork:
             for (start, stop), probabilities in zip(batch, output, strict=True):
                 results[start, stop] = probabilities[: stop - start]
         return [results[span] for span in spans]
-
-
-def build_input_rows(frames: Floats, amplitudes: Floats) -> Floats:
-    """Return one row per frame: the last samples of the previous frame, then the scaled frame."""
-    rows = np.empty((*frames.shape[:-1], CONTEXT_SAMPLES + FRAME_SAMPLES), np.float32)
-    np.einsum("...i,...->...i", frames, amplitudes, out=rows[..., CONTEXT_SAMPLES:])
-    rows[..., 0, :CONTEXT_SAMPLES] = 0
-    rows[..., 1:, :CONTEXT_SAMPLES] = rows[..., :-1, -CONTEXT_SAMPLES:]
-    return rows.reshape(-1, rows.shape[-1])
 
 
 def _group_by_length(spans: Sequence[Span]) -> Iterator[list[Span]]:

@@ -1,7 +1,7 @@
 """Divides long recordings among the jobs of compute_vad, and merges their results."""
 
 import os
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,11 +22,10 @@ from uttprep.vad.settings import DetectorSettings
 from uttprep.workers.detection import PARTS_TABLE, DetectionRequest
 
 # Jobs read the graph from the staging directory, so a node needs neither a cache nor a network.
-GRAPH_FILENAME = ".detector.onnx"
+_GRAPH_FILENAME = ".detector.onnx"
 _PART_SECONDS = 400
 _MAX_PARTS = 256
 _SEEKABLE_EXTENSIONS = (".wav", ".flac", ".sph", ".aif", ".aiff", ".w64", ".rf64")
-
 
 type DetectionTask = Task[Recording[DetectionRequest]]
 
@@ -37,7 +36,30 @@ class JobSettings(NamedTuple):
     """Makes cached results depend on the content of the file."""
 
 
-def create_tasks(data: DataDir, output: StageOutput, method: str) -> Iterator[DetectionTask]:
+def run_detection(data: DataDir, output: StageOutput, settings: JobSettings) -> Iterator[Result]:
+    """Run the jobs, and replace the consecutive parts of each long utterance by one result."""
+    graph_path, method = output.staging_directory / _GRAPH_FILENAME, settings.detector.method
+
+    def write_graph() -> None:
+        from uttprep.vad.model import load_optimized_graph
+
+        if method == "silero":
+            graph_path.write_bytes(load_optimized_graph(settings.model))
+
+    tasks = _create_tasks(data, output, method)
+    results = output.run_jobs(run_detection_job, settings, tasks, write_graph)
+    graph_path.unlink(missing_ok=True)
+    for key, group in groupby(results, lambda result: min(result.rows.get(PARTS_TABLE, [""]))):
+        if not key:
+            yield from group
+        elif key not in output.failed:
+            from uttprep.workers.detection.worker import merge_parts
+
+            parts = (result.rows[PARTS_TABLE][key] for result in group)
+            yield merge_parts(key, parts, settings.detector)
+
+
+def _create_tasks(data: DataDir, output: StageOutput, method: str) -> Iterator[DetectionTask]:
     if method == "energy":  # Its threshold depends on the whole utterance, and it is fast.
         yield from create_recording_tasks(data, output, lambda _: DetectionRequest())
         return
@@ -56,7 +78,7 @@ def run_detection_job(
     from uttprep.workers.detection.worker import detect_in_recordings
 
     settings = job.settings.detector
-    graph_path = job.staging_directory / GRAPH_FILENAME
+    graph_path = job.staging_directory / _GRAPH_FILENAME
     graph = graph_path.read_bytes() if settings.method == "silero" else None
     return detect_in_recordings(recordings, settings, graph)
 
@@ -92,16 +114,3 @@ def split_task(task: DetectionTask, max_sequential_parts: int) -> Iterator[Detec
             group, group_weight = [], 0.0
     if group:
         yield Task(recording._replace(segments=group), group_weight, stamp)
-
-
-def merge_results(
-    results: Iterable[Result], settings: DetectorSettings, failed: Container[str]
-) -> Iterator[Result]:
-    """Replace the consecutive parts of each long utterance by one result."""
-    for key, group in groupby(results, lambda result: min(result.rows.get(PARTS_TABLE, [""]))):
-        if not key:
-            yield from group
-        elif key not in failed:
-            from uttprep.workers.detection.worker import merge_parts
-
-            yield merge_parts(key, (each.rows[PARTS_TABLE][key] for each in group), settings)

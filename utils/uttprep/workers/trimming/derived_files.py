@@ -6,17 +6,9 @@ from operator import attrgetter
 
 from uttprep.annotations.ctm import format_ctm_line, read_ctm
 from uttprep.annotations.phrases import PHRASES_FILENAME, Phrase, format_phrases, parse_phrases
+from uttprep.datadir import schema
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.schema import (
-    CHANNELS_FILENAME,
-    FORMAT,
-    NONE,
-    RECORDING,
-    SAMPLES,
-    TIMES,
-    Scope,
-    get_spec,
-)
+from uttprep.datadir.schema import CHANNELS_FILENAME, Scope, get_spec
 from uttprep.datadir.table import read_table, stream_rows, write_lines
 from uttprep.errors import DataError
 from uttprep.stage.output import StageOutput
@@ -49,12 +41,13 @@ def update_derived_files(source: DataDir, output: StageOutput, settings: TrimSet
         _map_alignment(source, output)
     if source.has_file(PHRASES_FILENAME) and is_trimmed:
         output.write_table(PHRASES_FILENAME, _map_phrases(source, output))
-    changed = SAMPLES | (TIMES if is_trimmed else NONE) | (FORMAT if writes_audio else NONE)
     if splits_recordings:
         names = (name for name in source.list_files() if not get_spec(name).derives_from)
         by_recording = (name for name in names if source.get_scope(name) is Scope.RECORDING)
         output.omit_files(by_recording, "each utterance is now a separate recording")
-    changed |= RECORDING if moves_recordings else NONE
+    changed = schema.SAMPLES | (schema.TIMES if is_trimmed else schema.NONE)
+    changed |= schema.FORMAT if writes_audio else schema.NONE
+    changed |= schema.RECORDING if moves_recordings else schema.NONE
     output.omit_derived_files(changed, "stale for the new audio")
 
 
