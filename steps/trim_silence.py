@@ -4,7 +4,7 @@
 Reads:   wav.scp, vad.scp (or --vad; neither with --mode none); segments, utt2channel and ctm
          where they exist
 Writes:  audio/, wav.scp, utt2dur, utt2num_samples, time_map (for map_times),
-         flags.audio (clipping, multichannel, no_speech, short_data), flags.overlap;
+         flags.audio (abrupt_end, clipping, multichannel, no_speech, short_data), flags.overlap;
          with --mode segments, segments and no audio
 Example: uttprep trim_silence --fs 16000 --audio-format flac data/train_vad data/train_trimmed
 """

@@ -1,5 +1,6 @@
 import io
 import math
+import subprocess
 
 import kaldiio
 import numpy as np
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import read_all_files
-from sounds import encode_audio, make_noise, make_tone
+from sounds import encode_audio, make_noise, make_tone, require_programs
 from uttprep import DataError, trim
 from uttprep.audio import wav, writer
 from uttprep.filesystem.filenames import escape_stems
@@ -241,3 +242,17 @@ def test_clipped_channel_is_flagged_in_the_mix(tmp_path):
     samples = np.c_[make_tone(1, 16000, 2).clip(-1, 1), make_noise(16000) / 1e6]
     rows = trim_file(tmp_path, encode_audio(samples), [(0, 1)], channel=None)
     assert rows["flags.audio"] == "clipping"
+
+
+@require_programs("ffmpeg")
+@pytest.mark.parametrize("container", ["wav", "flac", "mp3", "adts", "webm"])
+def test_file_of_undeclared_length_is_flagged_if_it_ends_during_speech(tmp_path, container):
+    def get_flags(samples, intervals=None):
+        command = ["ffmpeg", "-v", "error", "-i", "-", "-f", container, "-"]
+        content = subprocess.check_output(command, input=encode_audio(samples, 48000))
+        return trim_file(tmp_path, content, intervals).get("flags.audio")
+
+    tone = make_tone(1, 48000, frequency=443)
+    assert get_flags(tone) == "abrupt_end"
+    assert get_flags(tone, [(0.1, 0.5)]) is None
+    assert get_flags(np.r_[tone, np.zeros(9600)]) is None

@@ -74,6 +74,7 @@ def open_with_ffmpeg(data: ByteRange, stack: ExitStack) -> Audio:
                 raise TruncatedAudioError(
                     f"the index declares {end:,} bytes, the file contains {data.size:,}"
                 )
+        declares_length = header if container.format.name in _RAW_FORMATS else container.duration
         # A short file is decoded to find its length, since the samples are then kept.
         is_long = (declared * channels or data.size * _SAMPLES_PER_BYTE) > WINDOW_SAMPLES
         is_countable = is_long and container.format.name.startswith(("mov", "matroska"))
@@ -85,7 +86,7 @@ def open_with_ffmpeg(data: ByteRange, stack: ExitStack) -> Audio:
 
     audio = SequentialAudio(decode_blocks, rate, channels, frames, stack)
     audio.lossy = not codec_name.startswith(_LOSSLESS_CODECS)
-    audio.fits_int16 = sample_format == "s16"
+    audio.fits_int16, audio.declares_length = sample_format == "s16", bool(declares_length)
     if header and audio.frames < header.length - MIN_GAP_SECONDS * rate:
         raise TruncatedAudioError(
             f"the header declares {header.length:,} samples, the file contains {audio.frames:,}"

@@ -33,6 +33,7 @@ def open_audio(entry: str) -> Iterator[Audio]:
         except (DataError, OSError) as error:
             raise prefix_error(entry, error) from None
         audio.name = entry
+        audio.declares_length |= entry.endswith("|")  # A command has its exit status instead.
         yield audio
 
 
@@ -114,10 +115,13 @@ def _locate_ark_entry(ark: ByteRange, offset: int) -> ByteRange:
 
 
 def _open_decoder(data: ByteRange, stack: ExitStack) -> Audio:
-    (data, head), pcm_format = strip_id3_tags(data), None
+    data, head = strip_id3_tags(data)
     if wav.is_wav(head):
         data, pcm_format = wav.locate_samples(data, head)
-    audio = PlainAudio(data, *pcm_format) if pcm_format else _open_encoded_audio(data, stack)
+        audio = PlainAudio(data, *pcm_format) if pcm_format else _open_encoded_audio(data, stack)
+        audio.declares_length = not data.is_streamed
+    else:
+        audio = _open_encoded_audio(data, stack)
     audio.has_short_data |= data.has_short_data
     if not audio.frames:
         raise DataError("the audio is empty: it has a header but no samples. Export it again")

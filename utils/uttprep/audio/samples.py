@@ -34,6 +34,8 @@ class Audio(ABC):
     """Whether the codec is perceptual, as MP3 is."""
     has_short_data = False
     """Whether the header declares slightly more samples than the file contains."""
+    declares_length = True
+    """If not, a truncated file may be a valid shorter one."""
     is_mix = False
 
     def read(self, start: int, stop: int, dtype: SampleType = "float32") -> Samples:
@@ -97,8 +99,7 @@ class _MonoView(Audio):
     def __init__(self, parent: Audio, channel: int | Literal["mix"]) -> None:
         self._parent, self._channel = parent, channel
         self.name, self.rate, self.frames = parent.name, parent.rate, parent.frames
-        self.lossy, self.has_short_data = parent.lossy, parent.has_short_data
-        self.channels, self.is_mix = 1, channel == "mix"
+        self.channels, self.lossy, self.is_mix = 1, parent.lossy, channel == "mix"
         self.fits_int16 = parent.fits_int16 and not self.is_mix
 
     @property

@@ -84,7 +84,7 @@ def open_with_sndfile(data: ByteRange, stack: ExitStack) -> Audio:
     else:
         audio = SequentialAudio(decode_blocks, file.samplerate, file.channels, frames, stack)
     audio.fits_int16, audio.lossy = file.subtype in _INT16_SUBTYPES, file.format == "OGG"
-    audio.has_short_data = has_short_data
+    audio.has_short_data, audio.declares_length = has_short_data, frames is not None
     return audio
 
 

@@ -47,6 +47,7 @@ FLAGS = {
     "too_long": Flag(
         f"longer than {MAX_UTTERANCE_SECONDS} s", 5, ("utt2dur", "segments", "wav.scp")
     ),
+    "abrupt_end": Flag("the file may be truncated during speech", 5, ("flags.audio",)),
     "multichannel": Flag("the audio has several channels", 4, ("flags.audio",)),
     "clipping": Flag("the audio is clipped", 4, ("flags.audio",)),
     "rare_character": Flag("a rare look-alike of a frequent letter", 4, ("flags.text",)),

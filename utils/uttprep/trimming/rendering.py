@@ -10,6 +10,8 @@ from uttprep.errors import DataError
 from uttprep.trimming.time_map import FrameRange
 
 _MAX_SILENT_ENERGY_RATIO = 1e-3  # -30 dB
+_END_SECONDS, _END_CONTEXT_SECONDS = 0.05, 5
+_MIN_ABRUPT_POWER_RATIO = 0.1  # Most cuts at a random time exceed it, and few complete utterances.
 # A plateau is three consecutive samples at the peak, or two at full scale.
 _FULL_SCALE_LEVEL = 32767 / 32768
 _MIN_PLATEAU_COUNT = 3
@@ -92,6 +94,14 @@ def is_silent_channel(audio: Audio, ranges: list[FrameRange]) -> bool:
             block = to_float32(source.read_ranges(group))
             totals += [np.einsum("i,i", column, column) for column in block.T]
     return bool(energy[0] <= _MAX_SILENT_ENERGY_RATIO * channel_energies.max())
+
+
+def has_abrupt_end(audio: Audio, start: int) -> bool:
+    """Whether the recording ends nearly as loud as it is after frame `start`, as within a word."""
+    length = min(_END_CONTEXT_SECONDS * audio.rate, BLOCK_SAMPLES // audio.channels)
+    context = audio.read(max(start, audio.frames - length), audio.frames).astype(float)
+    end = context[-round(_END_SECONDS * audio.rate) :]
+    return bool(end.var() > _MIN_ABRUPT_POWER_RATIO * context.var())
 
 
 def _apply_gain(block: Samples, gain: float) -> Samples:

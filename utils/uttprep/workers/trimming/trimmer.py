@@ -14,7 +14,12 @@ from uttprep.jobs.task import Job, Result
 from uttprep.stage.recordings import Recording, UtteranceSegment, process_segments
 from uttprep.trimming.intervals import convert_intervals
 from uttprep.trimming.options import GAIN_ROWS, TrimRequest, TrimSettings
-from uttprep.trimming.rendering import ClippingMeter, is_silent_channel, render_audio
+from uttprep.trimming.rendering import (
+    ClippingMeter,
+    has_abrupt_end,
+    is_silent_channel,
+    render_audio,
+)
 from uttprep.trimming.time_map import FrameRange, TimeMap
 from uttprep.vad.kaldi import get_frame_sizes
 
@@ -84,11 +89,13 @@ class Trimmer:
             rows[FINGERPRINTS_FILENAME][key] = fingerprint
         rows["utt2num_samples"][key] = str(frames)
         rows["utt2dur"][key] = format_frame_time(frames, rate)
+        may_be_truncated = ranges[-1][1] == audio.frames and not audio.unselected.declares_length
         flags = {
+            "abrupt_end": may_be_truncated and has_speech and has_abrupt_end(audio, offset),
             "clipping": meter.is_clipped,
             "multichannel": audio.channels > 1,
             "no_speech": not has_speech,
-            "short_data": audio.has_short_data and stop == audio.frames,
+            "short_data": audio.unselected.has_short_data and stop == audio.frames,
         }
         if names := [name for name, is_set in flags.items() if is_set]:
             rows["flags.audio"][key] = " ".join(names)
