@@ -75,7 +75,7 @@ def tokenize_shards(job: Job[dict[str, Any]], shards: Iterable[Shard]) -> Iterat
     (job.staging_directory / _SUBDIRECTORY).mkdir(exist_ok=True)
     for shard in shards:
         errors, flags, all_counts = dict[str, str](), dict[str, str](), []
-        tables = {name: list[tuple[str, str]]() for name in [ORIGINAL_TEXT, *tokenizers.tables]}
+        tables = {name: list[str]() for name in [ORIGINAL_TEXT, *tokenizers.tables]}
         for lang, transcripts in shard.transcripts.items():
             try:
                 load_language(lang)
@@ -89,14 +89,14 @@ def tokenize_shards(job: Job[dict[str, Any]], shards: Iterable[Shard]) -> Iterat
             errors |= {ids[index]: cause for index, cause in batch.refused.items()}
             flags |= {ids[index]: "markup_open" for index in batch.markup_open}
             for rows, texts in zip(tables.values(), [lines, *batch[:2]], strict=False):
-                rows += zip(ids, texts, strict=True)
+                rows += format_rows(zip(ids, texts, strict=True))
             tokenizer.classify_words(counts)
             all_counts.append(vars(counts))
         files = {name: f"{_SUBDIRECTORY}/{shard.number}.{name}" for name in [*tables, "counts"]}
         for name, rows in tables.items():
-            rows = [row for row in rows if row[0] not in errors] if errors else rows
+            rows = [row for row in rows if row.partition(" ")[0] not in errors] if errors else rows
             rows = sorted(rows) if len(shard.transcripts) > 1 else rows
-            write_lines(job.staging_directory / files[name], format_rows(rows))
+            write_lines(job.staging_directory / files[name], rows)
         (job.staging_directory / files["counts"]).write_bytes(msgspec.json.encode(all_counts))
         yield Result({"flags.text": flags}, errors, list(files.values()))
 
