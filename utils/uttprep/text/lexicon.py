@@ -23,9 +23,15 @@ _SAMPLE_SIZE = 2000
 _MIN_MEAN_WORD_LENGTH = 3  # on average, at least; the names of phones are shorter
 
 
-def _read_lexicon(path: str | PathLike[str], fold: Callable[[str], str]) -> Lexicon:
-    """In a word list, a line of several words is an expression."""
-    text, cleaned_words = _clean_file(path)
+def build_lexicon(
+    vocab: str | PathLike[str] | Iterable[str], fold: Callable[[str], str]
+) -> Lexicon:
+    """`vocab` is a file or the words. In a word list, a line of several words is an expression."""
+    if isinstance(vocab, Lexicon) and vocab.fold is fold:
+        return vocab  # another tokenizer's
+    if not isinstance(vocab, str | PathLike):
+        return Lexicon(clean_text("\n".join("_".join(w.split()) for w in vocab)).split(), fold)
+    text, cleaned_words = _clean_file(vocab)
     text = _VARIANT_NUMBER.sub("", text).replace(" \n", "\n")
     if not any(char in text for char in f" {_SEPARATORS}"):
         words = text.split()
@@ -36,7 +42,7 @@ def _read_lexicon(path: str | PathLike[str], fold: Callable[[str], str]) -> Lexi
     else:
         words = _FIRST_FIELD.findall(text)
     if not words:
-        raise DataError(f"{path} has no words. Give a word list, a lexicon.txt or a words.txt")
+        raise DataError(f"{vocab} has no words. Give a word list, a lexicon.txt or a words.txt")
     lexicon = Lexicon(words, fold)
     lexicon.cleaned_words = cleaned_words
     return lexicon
@@ -56,19 +62,12 @@ def _clean_file(path: str | PathLike[str]) -> tuple[str, set[str]]:
 
 def _is_word_list(text: str) -> bool:
     """Kaldi's files have a second field on every line, so few rows have only one."""
-    rows = [
-        cell.split() for cell in _FIRST_CELL.findall("\n".join(_sample_evenly(text.split("\n"))))
-    ]
+    sample = "\n".join(_sample_evenly(text.split("\n")))
+    rows = [cell.split() for cell in _FIRST_CELL.findall(sample)]
     single_field_count = sum(len(row) == 1 for row in rows)
-    return (
-        single_field_count * 3 >= len(rows)
-        or single_field_count > _SAMPLE_SIZE // 20
-        or _are_expressions(rows)
-    )
-
-
-def _are_expressions(rows: list[list[str]]) -> bool:
-    """Whether words follow the first of each row, and not its phones, its pieces or its number."""
+    if single_field_count * 3 >= len(rows) or single_field_count > _SAMPLE_SIZE // 20:
+        return True
+    # In a list of expressions, words follow the first, and not its phones, pieces or number.
     other_fields = [field for row in rows for field in row[1:]]
     letters = "".join(other_fields)
     return (
@@ -92,7 +91,9 @@ class Lexicon:
 
     def __init__(self, words: list[str], fold: Callable[[str], str]) -> None:
         self.fold = fold
-        self.is_upper_case = _is_upper_case(words)
+        # Special symbols such as <eps> do not count, nor do a few outliers in a large lexicon.
+        cased = [w for w in _sample_evenly(words) if w[0].isalpha() and w.lower() != w.upper()]
+        self.is_upper_case = sum(map(str.isupper, cased)) > 0.98 * len(cased)
         text = "\n".join(words)
         folded = fold(text)
         # Unlike a set, a dict of strings is never walked by the garbage collector.
@@ -117,10 +118,6 @@ class Lexicon:
         expanded = expanded.upper() if word.isupper() else expanded
         return expanded if expanded in self else word
 
-    def list_expressions(self) -> list[str]:
-        """The folded words that join others with an underscore."""
-        return [key for key in self.irregular_keys if "_" in key]
-
     def find_inexact_words(self, words: Collection[str]) -> set[str]:
         """Return the `words` that are absent, or present only in another case or form."""
         absent = set(filterfalse(self._exact_words.__contains__, words))
@@ -141,21 +138,3 @@ class Lexicon:
     def max_lengths(self) -> dict[str, int]:
         """The maximum word length for each three-character prefix."""
         return {key[:3]: len(key) for key in sorted(self.keys, key=len) if len(key) > 2}
-
-
-def build_lexicon(
-    vocab: str | PathLike[str] | Iterable[str], fold: Callable[[str], str]
-) -> Lexicon:
-    if isinstance(vocab, str | PathLike):
-        return _read_lexicon(vocab, fold)
-    if isinstance(vocab, Lexicon) and vocab.fold("I") == fold("I"):
-        return vocab  # another tokenizer's, with the same case mapping
-    return Lexicon(clean_text("\n".join("_".join(word.split()) for word in vocab)).split(), fold)
-
-
-def _is_upper_case(words: list[str]) -> bool:
-    """Special symbols such as <eps> do not count, nor do a few outliers in a large lexicon."""
-    cased = [
-        word for word in _sample_evenly(words) if word[0].isalpha() and word.lower() != word.upper()
-    ]
-    return sum(map(str.isupper, cased)) > 0.98 * len(cased)

@@ -100,10 +100,10 @@ class TokenizerCache:
             if (value := options.get(name)) is not None
         }
         """The same options, serializable as JSON."""
-        self.is_enabled: bool = self.settings.get("tokenize", True)
-        if self.is_enabled and "lang" not in self.settings:
+        self._is_enabled = self.settings.get("tokenize", True)
+        if self._is_enabled and "lang" not in self.settings:
             raise UsageError("--lang is required: give a language code, or und for any language.")
-        is_eot = self.is_enabled and options.get("markup") == "eot"
+        is_eot = self._is_enabled and options.get("markup") == "eot"
         self.tables = ["text", "text.faked"] if is_eot else ["text"]
         """The output table of each spelling."""
         self._tokenizers: dict[str, Tokenizer] = {}
@@ -119,7 +119,7 @@ class TokenizerCache:
         from uttprep.text.passthrough import PassthroughTokenizer
         from uttprep.text.tokenizer import Tokenizer
 
-        if not self.is_enabled:
+        if not self._is_enabled:
             return PassthroughTokenizer("und")
         options = {name: value for name, value in self.settings.items() if name != "tokenize"}
         is_multilingual = options["lang"] == BY_UTTERANCE

@@ -130,7 +130,7 @@ class Tokenizer:
         self._join_syllables = segmenters.build_pyvi_joiner() if segmenter == "pyvi" else str
         # If the output has one letter case, its tokens are their own keys.
         self._fold = lexicon.fold if case == "keep" else self._apply_case
-        expressions = lexicon.list_expressions() if stick else []
+        expressions = [key for key in lexicon.irregular_keys if "_" in key] if stick else []
         self._expressions = ExpressionJoiner(expressions, splitter.split_compounds, self._fold)
         self._longest_match = None
         self._joins_unspaced = stick and bool(self.lexicon) and language.unspaced and unit == "word"
