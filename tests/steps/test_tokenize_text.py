@@ -253,3 +253,12 @@ def test_turkish_capitals_are_flagged_unless_the_corpus_has_them_in_lower_case(t
 def test_words_are_flagged_with_an_empty_delimiter(tokenize):
     dst, _ = tokenize({"text": "a 51 ari\nb ari <noise5>\n"}, "--lang=iba", "--delimiter=")
     assert load_table(dst / "flags.text") == {"a": "unverbalized"}
+
+
+@pytest.mark.parametrize(
+    "options", ['{"lang": {}}', '{"delimiter": 1}', '{"vocab": "/\\u0000"}', '{"stick": ""}', "[]"]
+)
+def test_tokenizer_json_with_an_invalid_value_is_rejected(tmp_path, options):
+    make_directory(tmp_path, {"tokenizer.json": f'{{"format_version": 1, "options": {options}}}'})
+    with pytest.raises(uttprep.DataError, match="is corrupt"):
+        uttprep.DataDir(tmp_path).read_tokenizer_options()

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from uttprep.audio.extensions import AUDIO_EXTENSIONS
 from uttprep.datadir.index import IdIndex, IndexedTable, UtteranceGroups, has_field_count
 from uttprep.datadir.schema import (
@@ -29,7 +31,7 @@ from uttprep.datadir.table import (
 from uttprep.datadir.utterance import UtteranceReader, UtteranceView
 from uttprep.datadir.values import Segment, parse_channel, parse_segment
 from uttprep.errors import DataError, format_count, format_truncated_list
-from uttprep.filesystem.versioned_json import open_versioned_json
+from uttprep.filesystem.versioned_json import OsString, open_versioned_json
 
 # The first of these that exists defines the utterances of a directory.
 _UTTERANCE_TABLES = ("utt2spk", "segments", "wav.scp", "text", "feats.scp", "vad.scp")
@@ -175,6 +177,8 @@ class DataDir:
             return {}
         path, remedy = self.get_path(TOKENIZER_FILENAME), "Run tokenize_text again, or delete it."
         with open_versioned_json(path, TOKENIZER_FORMAT_VERSION, remedy) as fields:
+            for name, value in fields["options"].items():
+                msgspec.convert(value, bool if name in ("stick", "tokenize") else OsString)
             return dict(fields["options"])
 
     @cached_property
