@@ -166,6 +166,13 @@ def test_ark_without_binary_vector_is_rejected(tmp_path, array, options):
         make_ark_reader(tmp_path, {"a": array}, **options)["a"]
 
 
+@pytest.mark.filterwarnings("error")
+def test_text_ark_with_value_beyond_float32_is_rejected(tmp_path):
+    (tmp_path / "vad.ark").write_text("a  [ 0 1e99 ]\n")
+    with pytest.raises(DataError, match="0s and 1s"):
+        scp.load_intervals(f"{tmp_path}/vad.ark:2", 16000)
+
+
 @pytest.mark.parametrize("text", [False, True])
 def test_truncated_ark_is_rejected(tmp_path, text):
     reader = make_ark_reader(tmp_path, {"a": np.ones(5, "f4")}, text=text)

@@ -107,7 +107,7 @@ def _read_vector(ark: str, offset: int) -> NDArray[np.floating] | None:
     """kaldiio's loaders run commands, unpickle, and accept truncated vectors."""
     if os.path.exists(ark) and not os.path.isfile(ark):
         return None
-    with open(ark, "rb") as file, suppress(ValueError):
+    with suppress(ValueError), open(ark, "rb") as file:
         end = os.fstat(file.fileno()).st_size
         file.seek(min(offset, end))
         header = file.read(10)
@@ -118,5 +118,5 @@ def _read_vector(ark: str, offset: int) -> NDArray[np.floating] | None:
         elif header.lstrip(b" ").startswith(b"["):  # Written with `ark,t`.
             file.seek(offset)
             if (fields := file.readline().split())[-1] == b"]":
-                return np.array(fields[1:-1], np.float32)
+                return np.array(fields[1:-1], float)
     return None
