@@ -185,25 +185,31 @@ def _count_regular_samples(container: InputContainer, stream: av.AudioStream) ->
 def _decode_gapless_mp3(
     data: ByteRange, offset: int, header: XingHeader, stack: ExitStack
 ) -> Generator[Samples]:
-    """A short clip needs no demuxer. The decoder is the same, so the samples are too."""
-    if max(header.length * header.channels, header.byte_count) <= MAX_CLIP_SAMPLES:
-        decoder = av.CodecContext.create("mp3float", "r")
-        assert isinstance(decoder, av.AudioCodecContext)
-        decoder.thread_count = 1
-        with suppress(av.FFmpegError, IndexError):  # The demuxer's pass reports the cause.
-            frames = decoder.decode(av.Packet(data.read(offset, header.byte_count)))
-            # Every frame fills its buffers, so one check of the total replaces `join_frames`.
-            planes = [
-                np.frombuffer(b"".join([frame.planes[index] for frame in frames]), np.float32)
-                for index in range(header.channels)
-            ]
-            # The header's own packet decodes as silence.
-            if len(planes[0]) == (header.packet_count + 1) * header.samples_per_packet:
-                samples = planes[0][:, None] if len(planes) == 1 else np.stack(planes, axis=1)
-                yield samples[header.samples_per_packet + header.delay :][: header.length]
-                return
-    blocks = _decode_file(data.extract_file(stack), header.rate, header.channels)
-    yield from _fit_length(blocks, header.length, header.samples_per_packet, header.rate)
+    is_short = max(header.length * header.channels, header.byte_count) <= MAX_CLIP_SAMPLES
+    if is_short and (samples := _decode_short_mp3(data, offset, header)) is not None:
+        yield samples
+    else:
+        blocks = _decode_file(data.extract_file(stack), header.rate, header.channels)
+        yield from _fit_length(blocks, header.length, header.samples_per_packet, header.rate)
+
+
+def _decode_short_mp3(data: ByteRange, offset: int, header: XingHeader) -> Samples | None:
+    """The same samples as `_decode_file` gives, or None on an error, which that then reports."""
+    decoder = av.CodecContext.create("mp3float", "r")
+    assert isinstance(decoder, av.AudioCodecContext)
+    decoder.thread_count = 1
+    with suppress(av.FFmpegError, IndexError):
+        frames = decoder.decode(av.Packet(data.read(offset, header.byte_count)))
+        # Every frame fills its buffers, so one check of the total replaces those of `join_frames`.
+        planes = [
+            np.frombuffer(b"".join([frame.planes[index] for frame in frames]), np.float32)
+            for index in range(header.channels)
+        ]
+        # The header's own packet decodes as silence.
+        if len(planes[0]) == (header.packet_count + 1) * header.samples_per_packet:
+            samples = planes[0][:, None] if len(planes) == 1 else np.stack(planes, axis=1)
+            return samples[header.samples_per_packet + header.delay :][: header.length]
+    return None
 
 
 def _fit_length(

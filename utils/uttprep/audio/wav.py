@@ -84,7 +84,11 @@ def locate_samples(file: ByteRange, head: bytes) -> tuple[ByteRange, tuple[int, 
     if not is_streamed and 0 < declared - available <= max_shortfall:
         has_short_data = True
     elif is_streamed or (file.is_streamed and declared > available):
-        _check_streamed_data(file, available, frame_bytes)
+        if file.in_ark:
+            raise _create_header_error("it declares no length, so its end in the ark is unknown")
+        # One extra byte after an odd length is the chunk's padding.
+        if size % frame_bytes > (0 if size % 2 else 1):
+            raise TruncatedAudioError("the last sample is incomplete")
     elif declared != available:
         size = _check_data_size(file, position, declared)
     width = (bits + 7) // 8
@@ -94,14 +98,6 @@ def locate_samples(file: ByteRange, head: bytes) -> tuple[ByteRange, tuple[int, 
         position, size = 0, position + size
     data = ByteRange(file.fd, file.offset + position, size, False, is_streamed, has_short_data)
     return data, (rate, channels, sample_type) if sample_type else None
-
-
-def _check_streamed_data(file: ByteRange, size: int, frame_bytes: int) -> None:
-    if file.in_ark:
-        raise _create_header_error("it declares no length, so its end in the ark is unknown")
-    # One extra byte after an odd length is the chunk's padding.
-    if size % frame_bytes > (0 if size % 2 else 1):
-        raise TruncatedAudioError("the last sample is incomplete")
 
 
 def _check_data_size(file: ByteRange, offset: int, declared: int) -> int:

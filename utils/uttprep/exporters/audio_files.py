@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator
 
 from uttprep.audio.channels import Channel
-from uttprep.audio.gain import measure_gain
 from uttprep.audio.reader import get_frame_range, open_audio
 from uttprep.audio.samples import Audio
 from uttprep.audio.wav import MAX_DATA_BYTES
@@ -22,7 +21,7 @@ from uttprep.exporters.registry import (
 )
 from uttprep.jobs.task import Job
 from uttprep.stage.recordings import Recording
-from uttprep.trimming.rendering import render_audio
+from uttprep.trimming.rendering import measure_gain, render_audio
 
 _PORTABLE_EXTENSIONS = (".wav", ".flac", ".mp3", ".ogg", ".opus")
 _MAX_LENGTH_DIFFERENCE_SECONDS = 0.01

@@ -146,12 +146,11 @@ def _read_book(
 
 def _concatenate_audio(paths: Sequence[str], directory: Path, stem: str) -> tuple[str, list[float]]:
     """Return a file with the highest rate and channel count of `paths`, and the seconds of each."""
-    from uttprep.audio.gain import measure_gain
     from uttprep.audio.reader import open_audio
     from uttprep.audio.samples import Samples
     from uttprep.audio.wav import MAX_DATA_BYTES
     from uttprep.audio.writer import AudioWriter, SampleStream
-    from uttprep.trimming.rendering import render_audio
+    from uttprep.trimming.rendering import measure_gain, render_audio
 
     infos = list(map(read_audio_info, paths))
     rate, channel_count = max(info.rate for info in infos), max(info.channels for info in infos)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from uttprep.audio.fingerprint import compute_fingerprint
-from uttprep.audio.gain import measure_gain
 from uttprep.audio.samples import Audio
 from uttprep.audio.writer import MAX_QUEUED_SAMPLES, AudioWriter, SampleStream
 from uttprep.datadir.schema import FINGERPRINTS_FILENAME
@@ -18,6 +17,7 @@ from uttprep.trimming.rendering import (
     ClippingMeter,
     has_abrupt_end,
     is_silent_channel,
+    measure_gain,
     render_audio,
 )
 from uttprep.trimming.time_map import FrameRange, TimeMap
