@@ -8,6 +8,7 @@ Example: uttprep tokenize_text --lang fra --markup eot data/train data/train_tok
          uttprep tokenize_text --lang eng --explain "Dr. Lee paid €5.50 on May 3rd."
 """
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +28,6 @@ from uttprep.text.markup_detection import MarkupDetector
 from uttprep.text.options import BY_UTTERANCE, TokenizerCache, TokenizerOptions
 from uttprep.text.word_counts import write_word_tables
 from uttprep.workers.text_shards import (
-    ORIGINAL_TEXT,
     Shard,
     check_languages,
     merge_shards,
@@ -36,6 +36,7 @@ from uttprep.workers.text_shards import (
     write_text_flags,
 )
 
+ORIGINAL_TEXT = "text.original"
 _MIN_SHARDS_PER_JOB = 3  # amortizes the start-up of a job
 
 
@@ -57,10 +58,12 @@ def tokenize_text(src: Source, dst: Destination, options: TokenizeOptions) -> Da
     tokenizers = TokenizerCache(asdict(options))
     lang = (options.tokenize and options.lang) or "und"
     source = DataDir(src, needs=["text", BY_UTTERANCE] if lang == BY_UTTERANCE else ["text"])
+    has_original = source.has_file(ORIGINAL_TEXT)
 
-    def create_tasks(corrections: Mapping[str, str]) -> Iterator[Task[Shard]]:
+    def create_tasks(directory: Path, corrections: Mapping[str, str]) -> Iterator[Task[Shard]]:
         detector = MarkupDetector()
-        for shard in read_shards(source, corrections, lang):
+        copy_path = os.devnull if has_original else directory / ORIGINAL_TEXT
+        for shard in read_shards(source, corrections, lang, copy_path):
             if options.tokenize and options.markup is None:
                 for transcripts in shard.transcripts.values():
                     detector.add_lines(transcripts, transcripts.values())
@@ -75,18 +78,15 @@ def tokenize_text(src: Source, dst: Destination, options: TokenizeOptions) -> Da
             from uttprep.quality.corrections import load_corrections
 
             corrections = load_corrections(Path(path), source, directory)
-        tasks = create_tasks(corrections)
+        tasks = create_tasks(directory, corrections)
         results = output.run_jobs(
             tokenize_shards, tokenizers.settings, tasks, min_job_weight=_MIN_SHARDS_PER_JOB
         )
-        has_original = source.has_file(ORIGINAL_TEXT)
-        counts = merge_shards(
-            directory, tokenizers.tables + ([] if has_original else [ORIGINAL_TEXT])
-        )
+        counts = merge_shards(directory, tokenizers.tables)
         if corrections:
             output.omit_derived_files(WORDS, "stale after --text-corrections")
-        if corrections and has_original:
-            rows = stream_rows(source.get_path(ORIGINAL_TEXT))
+        if corrections or (output.dropped and not has_original):
+            rows = stream_rows(source.get_path(ORIGINAL_TEXT if has_original else "text"))
             rows = ((k, corrections.get(k, line)) for k, line in rows if k not in output.dropped)
             output.write_table(ORIGINAL_TEXT, rows)
         output.omit_derived_files(TOKENS, "derived from the input text")

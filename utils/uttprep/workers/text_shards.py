@@ -25,7 +25,6 @@ from uttprep.text.word_counts import WordCounts
 log = logging.getLogger(__name__)
 
 SHARD_BYTES = 1_000_000
-ORIGINAL_TEXT = "text.original"
 _SUBDIRECTORY = ".shards"
 
 
@@ -52,20 +51,24 @@ def check_languages(source: DataDir, lang: str) -> None:
                 )
 
 
-def read_shards(source: DataDir, corrections: Mapping[str, str], lang: str) -> Iterator[Shard]:
+def read_shards(
+    source: DataDir, corrections: Mapping[str, str], lang: str, copy_path: str | Path
+) -> Iterator[Shard]:
+    """Read `text`, and write its sorted lines to `copy_path` on the way."""
     get_language = create_sorted_lookup(source, BY_UTTERANCE)
     shard, size = Shard(0, defaultdict(dict)), 0
-    for block in stream_table(source.get_path("text")):
-        if size >= SHARD_BYTES:
-            yield shard
-            shard, size = Shard(shard.number + 1, defaultdict(dict)), 0
-        rows = zip(block.keys, map(corrections.get, block.keys, block.values()), strict=True)
-        if lang == BY_UTTERANCE:
-            for key, line in rows:
-                shard.transcripts[get_language(key) or ""][key] = line
-        else:
-            shard.transcripts[lang].update(rows)
-        size += len(block.data)
+    with open(copy_path, "wb") as copy:
+        for block in stream_table(source.get_path("text")):
+            if size >= SHARD_BYTES:
+                yield shard
+                shard, size = Shard(shard.number + 1, defaultdict(dict)), 0
+            rows = zip(block.keys, map(corrections.get, block.keys, block.values()), strict=True)
+            if lang == BY_UTTERANCE:
+                for key, line in rows:
+                    shard.transcripts[get_language(key) or ""][key] = line
+            else:
+                shard.transcripts[lang].update(rows)
+            size += copy.write(block.data)
     yield shard
 
 
@@ -75,7 +78,7 @@ def tokenize_shards(job: Job[dict[str, Any]], shards: Iterable[Shard]) -> Iterat
     (job.staging_directory / _SUBDIRECTORY).mkdir(exist_ok=True)
     for shard in shards:
         errors, flags, all_counts = dict[str, str](), dict[str, str](), []
-        tables = {name: list[str]() for name in [ORIGINAL_TEXT, *tokenizers.tables]}
+        tables = {name: list[str]() for name in tokenizers.tables}
         for lang, transcripts in shard.transcripts.items():
             try:
                 load_language(lang)
@@ -83,12 +86,11 @@ def tokenize_shards(job: Job[dict[str, Any]], shards: Iterable[Shard]) -> Iterat
                 cause = f"has an {error}" if lang else "gives no language"
                 errors |= dict.fromkeys(transcripts, f"{BY_UTTERANCE} {cause}")
                 continue
-            ids, lines = list(transcripts), list(transcripts.values())
-            tokenizer, counts = tokenizers.get(lang), WordCounts()
-            batch = tokenizer.batch(lines, counts)
+            ids, tokenizer, counts = list(transcripts), tokenizers.get(lang), WordCounts()
+            batch = tokenizer.batch(transcripts.values(), counts)
             errors |= {ids[index]: cause for index, cause in batch.refused.items()}
             flags |= {ids[index]: "markup_open" for index in batch.markup_open}
-            for rows, texts in zip(tables.values(), [lines, *batch[:2]], strict=False):
+            for rows, texts in zip(tables.values(), [batch.standard, batch.faked], strict=False):
                 rows += format_rows(zip(ids, texts, strict=True))
             tokenizer.classify_words(counts)
             all_counts.append(vars(counts))
