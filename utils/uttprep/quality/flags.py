@@ -41,6 +41,7 @@ FLAGS = {
     "slow_speech": Flag("too little text for the audio", 8, ("text",)),
     "duplicate_audio": Flag("another utterance has the same audio", 7, ("utt2fingerprint",)),
     "overlapping_speech": Flag("another speaker talks during it", 6, ("flags.overlap", "segments")),
+    "uncertain_subtitle": Flag("part of the subtitle may not be speech", 6, ("flags.import",)),
     "other_script": Flag("letters of another script", 6, ("text",)),
     "unverbalized": Flag("a digit or sign has no spoken form", 6, ("flags.text",)),
     "mostly_cut": Flag("most of the audio was cut", 5, ("time_map",)),
