@@ -164,8 +164,8 @@ class RepairPlan:
     def _find_aside_reason(self, name: str, may_be_partial: bool) -> str | None:
         table, violations, spec = self.tables[name], self._violations[name], get_spec(name)
         must_be_complete = spec.rule and not (may_be_partial or spec.is_sparse)
-        if not (violations or (must_be_complete and table.missing_indices)):
-            return None
+        if spec.is_required or not (violations or (must_be_complete and table.missing_indices)):
+            return None  # The utterances with a bad line in a required table are already dropped.
         kept = set(self.data.find_indices(self.scopes[name], self.kept_indices))
         if must_be_complete and (missing := kept.intersection(table.missing_indices)):
             count = format_count(len(missing), self.scopes[name].value)
