@@ -6,7 +6,6 @@ Writes:  the tables that all of them have; segments, utt2uniq, utt2channel and f
 Example: uttprep combine_data data/all data/train data/dev
 """
 
-import logging
 import tempfile
 from collections.abc import Sequence
 from functools import partial
@@ -21,10 +20,9 @@ from uttprep.datadir.validation.repair import find_speaker_order_violation, writ
 from uttprep.datadir.validation.repair_plan import DEFAULT_MAX_DROP, RepairPlan
 from uttprep.datadir.validation.rules import drops_utterances
 from uttprep.options import Destination, Names, PathArgument, StageOptions
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
-
-log = logging.getLogger("uttprep")
 
 
 class CombineOptions(StageOptions):

@@ -7,7 +7,6 @@ Writes:  vad.scp, flags.vad, utt2fingerprint.
 Example: uttprep compute_vad --nj 4 data/train data/train_vad
 """
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
@@ -21,13 +20,12 @@ from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import format_count, format_option_name
 from uttprep.options import Destination, JobOptions, Source
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.vad.scp import parse_intervals
 from uttprep.vad.settings import DetectorModel, DetectorSettings
 from uttprep.workers.detection.tasks import JobSettings, run_detection
-
-log = logging.getLogger("uttprep")
 
 ARK_FILENAME = "vad.ark"
 _IGNORED_OPTIONS = {

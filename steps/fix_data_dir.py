@@ -8,7 +8,6 @@ Writes:  the same files; utt2spk and spk2utt; dropped (each dropped utterance, w
 Example: uttprep fix_data_dir data/train
 """
 
-import logging
 import os
 import shutil
 import tempfile
@@ -27,10 +26,9 @@ from uttprep.datadir.validation.repair import find_speaker_order_violation, writ
 from uttprep.datadir.validation.repair_plan import DEFAULT_MAX_DROP, RepairPlan
 from uttprep.errors import DataError, UsageError, format_count
 from uttprep.options import Count, Names, PathArgument, StageOptions, Syntax, create_number_parser
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
-
-log = logging.getLogger("uttprep")
 
 parse_fraction = create_number_parser(
     float, lambda n: 0 <= n <= 1, "a fraction from 0 to 1, such as 0.2"

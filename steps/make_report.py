@@ -6,7 +6,6 @@ Writes:  OUT/report.html, one file that works offline
 Example: uttprep make_report out
 """
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -16,11 +15,10 @@ from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.errors import format_count
 from uttprep.inspection.run import find_run
 from uttprep.options import Options, RunDirectory, Syntax
+from uttprep.program import log
 from uttprep.stage.fingerprint import stat_file
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
-
-log = logging.getLogger("uttprep")
 
 
 class ReportOptions(Options):

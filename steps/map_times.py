@@ -7,7 +7,6 @@ Writes:  OUT, of the same kind; a directory if one TextGrid covers several utter
 Example: uttprep map_times --to original out/final trimmed.ctm original.ctm
 """
 
-import logging
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -21,11 +20,10 @@ from uttprep.filesystem.filenames import escape_stem, escape_stems
 from uttprep.filesystem.text import stream_text
 from uttprep.importers.ids import sanitize_id
 from uttprep.options import Options, PathArgument, Syntax
+from uttprep.program import log
 from uttprep.trimming.ctm_mapping import CtmMapper, read_ctm_names
 from uttprep.trimming.textgrid_mapping import map_textgrids
 from uttprep.trimming.time_mapping import TimeMapper
-
-log = logging.getLogger("uttprep")
 
 _STDIN, _STDOUT = Path("/dev/stdin"), Path("/dev/stdout")
 _STREAM_DIRECTORIES = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))

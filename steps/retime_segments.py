@@ -9,7 +9,6 @@ Writes:  segments, utt2shift, dropped, ctm, utt2mismatch, flags.alignment, acous
 Example: uttprep retime_segments data/talks_tok data/talks_retimed
 """
 
-import logging
 from collections import Counter
 from collections.abc import Iterable
 from statistics import median
@@ -21,6 +20,7 @@ from uttprep.datadir.schema import SAMPLES, SPEECH, TIMES
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.jobs.task import Result
 from uttprep.options import Destination, Source
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.workers.alignment_stage import (
@@ -29,8 +29,6 @@ from uttprep.workers.alignment_stage import (
     list_rows,
     write_alignments,
 )
-
-log = logging.getLogger("uttprep")
 
 
 class RetimeOptions(ModelOptions):

@@ -9,7 +9,6 @@ Writes:  segments, utt2source, utt2phrases, excluded, and each utterance table f
 Example: uttprep segment_data --max-segment-duration 15 data/aligned data/segmented
 """
 
-import logging
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -20,6 +19,7 @@ from uttprep.datadir.directory import DataDir
 from uttprep.datadir.table import write_lines
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.options import Count, Delimiter, Destination, JobOptions, Seconds, Source
+from uttprep.program import log
 from uttprep.segmentation.cuts import SegmentLimits
 from uttprep.segmentation.joining import TIME_TOLERANCE, group_short_cues
 from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
@@ -37,8 +37,6 @@ from uttprep.workers.segmentation import (
     SegmentSettings,
     analyze_recordings,
 )
-
-log = logging.getLogger("uttprep")
 
 
 class SegmentOptions(JobOptions):

@@ -6,7 +6,6 @@ Writes:  DIR/splitN/1 ... N, or DIR/splitNutt/1 ... N with --per-utt
 Example: uttprep split_data data/train 4
 """
 
-import logging
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
@@ -19,10 +18,9 @@ from uttprep.datadir.size import sum_sizes
 from uttprep.datadir.subset import check_groups, write_subsets
 from uttprep.errors import DataError, format_count
 from uttprep.options import Count, PathArgument, StageOptions, Syntax
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
-
-log = logging.getLogger("uttprep")
 
 
 class SplitOptions(StageOptions):

@@ -10,7 +10,6 @@ Writes:  DST/train, DST/dev, DST/test
 Example: uttprep split_train_dev_test --dev 5% --test 5% data/all data/sets
 """
 
-import logging
 import re
 from functools import partial
 from itertools import chain
@@ -27,6 +26,7 @@ from uttprep.datadir.subset import check_groups, write_subsets
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, format_count
 from uttprep.options import JobCount, PathArgument, Source, StageOptions, Syntax
+from uttprep.program import log
 from uttprep.quality.linked_groups import (
     complete_fingerprints,
     lacks_fingerprints,
@@ -34,8 +34,6 @@ from uttprep.quality.linked_groups import (
 )
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
-
-log = logging.getLogger("uttprep")
 
 
 def parse_set_size(text: str) -> tuple[float, Literal["fraction", "utterances", "seconds"]]:

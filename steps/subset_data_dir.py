@@ -8,7 +8,6 @@ Writes:  the same files, for the selected utterances; dropped (the others)
 Example: uttprep subset_data_dir --shortest data/train 100 data/train_short
 """
 
-import logging
 from collections.abc import Sequence
 from functools import partial
 from itertools import batched, chain, compress
@@ -31,10 +30,9 @@ from uttprep.errors import (
     format_truncated_list,
 )
 from uttprep.options import Count, Destination, File, Source, StageOptions
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
-
-log = logging.getLogger("uttprep")
 
 _METHODS = "first", "last", "shortest", "per_spk", "speakers", "utt_list", "spk_list"
 

@@ -9,7 +9,6 @@ Writes:  audio/, wav.scp, utt2dur, utt2num_samples, time_map (for map_times),
 Example: uttprep trim_silence --fs 16000 --audio-format flac data/train_vad data/train_trimmed
 """
 
-import logging
 from collections import Counter
 from pathlib import Path
 
@@ -20,14 +19,13 @@ from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
 from uttprep.options import Destination, Source
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_recording_tasks
 from uttprep.stage.runner import run_stage
 from uttprep.trimming.options import GAIN_ROWS, TrimOptions, TrimSettings
 from uttprep.workers.trimming.derived_files import keeps_scoring_timeline, update_derived_files
 from uttprep.workers.trimming.tasks import RequestFactory, list_vad_arks, trim_recordings
-
-log = logging.getLogger("uttprep")
 
 _TABLES = ["wav.scp", "utt2dur", "utt2num_samples", "time_map", "flags.audio", GAIN_ROWS]
 

@@ -6,7 +6,6 @@ Writes:  nothing. The exit status is 0 for a valid directory, and 1 otherwise
 Example: uttprep validate_data_dir --check-audio true data/train
 """
 
-import logging
 from typing import Annotated
 
 from uttprep.cli.script import command
@@ -15,8 +14,7 @@ from uttprep.datadir.validation.problems import Problem, ProblemReport
 from uttprep.datadir.validation.validator import ValidationOptions, Validator
 from uttprep.errors import DataError, format_count
 from uttprep.options import PathArgument, Syntax
-
-log = logging.getLogger("uttprep")
+from uttprep.program import log
 
 type Directory = Annotated[PathArgument, "data directory to check", Syntax("DIR")]
 

@@ -10,6 +10,7 @@ from typing import NoReturn
 from uttprep.errors import DataError, UsageError, format_os_error
 
 log = logging.getLogger("uttprep")
+"""The logger of the package."""
 
 # Jobs provide the parallelism; an idle BLAS thread pool only costs CPU time at start-up.
 DEFAULT_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}

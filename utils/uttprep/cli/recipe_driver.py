@@ -6,7 +6,6 @@ The reply is NUL-terminated shell assignments. On an error, the driver exits wit
 
 import filecmp
 import gc
-import logging
 import multiprocessing
 import os
 import shlex
@@ -23,15 +22,13 @@ from uttprep.cli.main import MODULES, RUN_SH, load_command
 from uttprep.cli.recipe_parser import RecipeParser
 from uttprep.errors import UsageError
 from uttprep.filesystem.locks import wait_for_lock
-from uttprep.program import DEFAULT_ENVIRONMENT, run_reporting_errors
+from uttprep.program import DEFAULT_ENVIRONMENT, log, run_reporting_errors
 from uttprep.recipe.policy import get_policy
 from uttprep.recipe.program_stage import run_program, run_program_stage
 from uttprep.recipe.run import RecipeRun
 from uttprep.recipe.sets import escape_operand
 from uttprep.stage.fingerprint import hash_code
 from uttprep.stage.pipeline import STANDARD_STAGES, PipelineStage
-
-log = logging.getLogger("uttprep")
 
 
 def serve_requests() -> None:

@@ -1,6 +1,5 @@
 """`uttprep.run_recipe`: run.sh as a Python function."""
 
-import logging
 import os
 import re
 import subprocess
@@ -14,6 +13,7 @@ from uttprep.datadir.directory import DataDir
 from uttprep.errors import DataError, UsageError, format_option_name
 from uttprep.importers.options import ImportOptions
 from uttprep.options import list_fields
+from uttprep.program import log
 from uttprep.quality.options import FilterOptions
 from uttprep.recipe.options import RecipeOptions
 from uttprep.steps.align_text import AlignOptions
@@ -23,8 +23,6 @@ from uttprep.steps.make_report import ReportOptions
 from uttprep.steps.segment_data import SegmentOptions
 from uttprep.steps.tokenize_text import TokenizeOptions
 from uttprep.trimming.options import TrimOptions
-
-log = logging.getLogger(__name__)
 
 _RESULT_LINE = re.compile(r"run: (?:done; the data directory is|stopped after stage \d+, at) (.*)")
 

@@ -1,6 +1,5 @@
 """Complete the output of a stage with the files of its source."""
 
-import logging
 import shutil
 from collections.abc import Collection, Set
 from contextlib import suppress
@@ -22,8 +21,7 @@ from uttprep.datadir.table import (
     write_table,
 )
 from uttprep.datadir.word_counts import subtract_word_counts
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 
 def carry_files(

@@ -1,6 +1,5 @@
 """Merge the files of several data directories."""
 
-import logging
 import shutil
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -14,8 +13,7 @@ from uttprep.datadir.schema import ASIDE_SUFFIX, TOKENIZER_FILENAME, WORD_COUNT_
 from uttprep.datadir.table import join_lines, read_blocks, write_blocks
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, format_count, format_truncated_list
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 
 def check_required_tables(sources: Sequence[DataDir]) -> None:

@@ -1,6 +1,5 @@
 """The directory filter: write the files of a data directory for subsets of its utterances."""
 
-import logging
 import shutil
 from codecs import BOM_UTF8
 from collections import defaultdict
@@ -28,8 +27,7 @@ from uttprep.datadir.table import (
 )
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, format_count
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 type KeyedLine = tuple[bytes, bytes]
 

@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import logging
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -23,13 +22,12 @@ from uttprep.errors import DataError, format_count
 from uttprep.exporters.registry import Entry, ExportSettings, Labels, get_format
 from uttprep.exporters.timestamps import has_too_many_tokens, insert_timestamps
 from uttprep.jobs.task import Job, Result
+from uttprep.program import log
 from uttprep.quality.flags import FLAGS_FILENAME, list_flag_tables, read_flags
 from uttprep.segmentation.whisper_tokens import MAX_TOKENS
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import Recording, create_recording_tasks, create_sorted_lookup
 from uttprep.text.options import BY_UTTERANCE
-
-log = logging.getLogger(__name__)
 
 # Seconds of audio. Most recordings are only opened, which is far cheaper than decoding.
 _MIN_JOB_WEIGHT = 100_000

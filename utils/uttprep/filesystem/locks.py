@@ -2,13 +2,12 @@
 
 import errno
 import fcntl
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 _WAITING_MESSAGE = "another run is writing {}; waiting for its lock"
 

@@ -1,6 +1,5 @@
 """Normalization of a corpus that every format needs: speakers, duplicates, spans, channels."""
 
-import logging
 import re
 from functools import partial
 
@@ -10,8 +9,7 @@ from uttprep.importers.files import get_audio_stem
 from uttprep.importers.options import ImportOptions
 from uttprep.importers.probe import read_audio_info, try_read_audio_info
 from uttprep.importers.transcripts import normalize_whitespace
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 _NO_END_REMEDY = (
     ", and neither has an end time. If the table has times, give --start-column and --end-column"

@@ -13,7 +13,7 @@ from uttprep.importers.corpus import Passage
 from uttprep.importers.files import normalize_name
 from uttprep.importers.options import ImportOptions
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)  # Its own logger, so that deduplicate_log can filter it.
 
 _NON_SPEECH_LABEL = re.compile(r"[\W_]*|sp|spn|silence|pause|[\[<({][^\]>)}]*[\]>)}]")
 _MIN_UNCOVERED_SECONDS = 0.5

@@ -1,6 +1,5 @@
 """Write a corpus as a data directory."""
 
-import logging
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -24,10 +23,9 @@ from uttprep.importers.options import CorpusOptions, ImportOptions
 from uttprep.importers.probe import is_plain_path
 from uttprep.importers.transcripts import normalize_whitespace
 from uttprep.options import PathArgument
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
-
-log = logging.getLogger(__name__)
 
 _ROWS_PER_WRITE = 4096
 _GENDERS = {

@@ -1,7 +1,6 @@
 """Distribute tasks among jobs, and run only those that have no cached result."""
 
 import hashlib
-import logging
 import os
 import shutil
 import sys
@@ -19,8 +18,7 @@ from uttprep.jobs.task import Job, Task, Worker, encode_json
 from uttprep.jobs.worker import build_job_argv, run_batches
 from uttprep.jobs.workspace import Workspace
 from uttprep.options import JobOptions
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 
 def run_tasks[Settings, Arguments](

@@ -4,7 +4,6 @@ The report saves this file. A spreadsheet's CSV or TSV is accepted too.
 """
 
 import csv
-import logging
 import os
 import re
 import zlib
@@ -19,10 +18,9 @@ from uttprep.datadir.table import read_table, write_table
 from uttprep.errors import DataError, format_count
 from uttprep.importers.transcripts import normalize_whitespace
 from uttprep.jobs.results import METADATA_DIRECTORY
+from uttprep.program import log
 from uttprep.quality.id_resolver import IdResolver
 from uttprep.quality.review_file import MAX_ID_WORDS, ReviewFile
-
-log = logging.getLogger(__name__)
 
 # A Kaldi table, from which the report and explain_utt learn what the stage applied.
 _APPLIED_PATH = f"{METADATA_DIRECTORY}/text_corrections"

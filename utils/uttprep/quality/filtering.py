@@ -1,6 +1,5 @@
 """Build the output of filter_data_dir: flag every utterance, and apply the drop rules."""
 
-import logging
 import math
 import shutil
 from collections import Counter
@@ -14,6 +13,7 @@ from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import DUPLICATES_FILENAME, FINGERPRINTS_FILENAME
 from uttprep.datadir.size import Size
 from uttprep.errors import DataError, format_count, format_option_name, format_truncated_list
+from uttprep.program import log
 from uttprep.quality.analysis import QualityAnalysis
 from uttprep.quality.baseline import write_baseline
 from uttprep.quality.columns import UtteranceColumns
@@ -32,8 +32,6 @@ from uttprep.quality.id_resolver import SOURCE_IDS_FILENAME, IdResolver
 from uttprep.quality.options import FilterOptions
 from uttprep.quality.run_layout import PrecedingSet
 from uttprep.stage.output import StageOutput
-
-log = logging.getLogger(__name__)
 
 
 def filter_utterances(

@@ -4,7 +4,6 @@
 a dropped utterance are appended to its line in `dropped`.
 """
 
-import logging
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -13,8 +12,7 @@ from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import get_scope_by_name
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import UsageError
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 FLAGS_FILENAME = "flags"
 MAX_UTTERANCE_SECONDS = 30

@@ -1,6 +1,5 @@
 """Merge the groups of utterances that share audio, so that a split keeps copies in one set."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -8,9 +7,8 @@ from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import FINGERPRINTS_FILENAME, Scope
 from uttprep.datadir.table import stream_rows, write_table
 from uttprep.errors import DataError, format_count
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
-
-log = logging.getLogger(__name__)
 
 type Groups = Mapping[bytes, Sequence[int]]
 """Utterance indices by the id of a speaker, a recording or an utterance."""

@@ -1,7 +1,6 @@
 """Run a user's program, `PROGRAM ARGUMENT... SRC DST`, with the guarantees of a stage."""
 
 import filecmp
-import logging
 import os
 import shlex
 import shutil
@@ -14,10 +13,9 @@ from uttprep.datadir.schema import Aspect, Scope, get_scope_by_name, get_spec
 from uttprep.errors import DataError
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.options import StageOptions
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
-
-log = logging.getLogger(__name__)
 
 _AUDIO_ASPECTS = Aspect.SPEECH | Aspect.TIMES | Aspect.SAMPLES | Aspect.FORMAT
 

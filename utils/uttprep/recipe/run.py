@@ -1,20 +1,18 @@
 """One call of run.sh: the command lines of each stage, and the record of the stages in OUT."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import UsageError, format_count
 from uttprep.inspection.run import is_data_directory
+from uttprep.program import log
 from uttprep.recipe.plan import RunPlan
 from uttprep.recipe.policy import get_policy
 from uttprep.recipe.sets import SetPlan
 from uttprep.stage.edits import find_changes, update_durations
 from uttprep.stage.pipeline import STANDARD_STAGES, Pipeline, PipelineStage, write_pipeline
 from uttprep.stage.record import read_record
-
-log = logging.getLogger(__name__)
 
 
 class RecipeRun:

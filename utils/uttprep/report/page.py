@@ -1,7 +1,6 @@
 """Write the report. Jinja escapes every value, and the script inserts text only as text nodes."""
 
 import base64
-import logging
 import os
 import zlib
 from collections import Counter
@@ -19,6 +18,7 @@ from uttprep.datadir.size import sum_sizes
 from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.filesystem.atomic import write_atomically
 from uttprep.inspection.run import Run, SetResults
+from uttprep.program import log
 from uttprep.quality.drop_list import APPLIED_LIST_PATH
 from uttprep.quality.flags import get_flag, sort_by_severity
 from uttprep.report.details import Details, read_details
@@ -28,8 +28,6 @@ from uttprep.report.selection import MAX_LISTED, Reference, rank_utterances, sel
 from uttprep.report.summary import SetSummary
 from uttprep.stage.fingerprint import hash_strings
 from uttprep.stage.output import StageOutput
-
-log = logging.getLogger(__name__)
 
 _SIGNATURE = b'<meta name="generator" content="uttprep '
 

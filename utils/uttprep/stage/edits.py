@@ -1,7 +1,6 @@
 """A user's changes to a stage's output: detect them, and preserve them when the stage reruns."""
 
 import itertools
-import logging
 import os
 import re
 import shutil
@@ -16,10 +15,9 @@ from uttprep.errors import DataError, format_count, format_truncated_list
 from uttprep.filesystem.atomic import link_or_copy, write_atomically
 from uttprep.jobs.results import METADATA_DIRECTORY, read_file_sizes
 from uttprep.jobs.workspace import Workspace
+from uttprep.program import log
 from uttprep.stage.fingerprint import hash_file
 from uttprep.stage.record import RECORD_PATH, Record
-
-log = logging.getLogger(__name__)
 
 _SPLIT_DIRECTORY = re.compile(r"split\d+(utt|reco)?")
 # Audio is too large to hash, so it counts as edited if its size differs or if its mtime is outside

@@ -18,6 +18,7 @@ from uttprep.filesystem.atomic import sync_file_system
 from uttprep.jobs.results import METADATA_DIRECTORY
 from uttprep.jobs.workspace import open_workspace
 from uttprep.options import Options, PathArgument
+from uttprep.program import log
 from uttprep.stage import staleness
 from uttprep.stage.audio_stamps import STAMPS_PATH, check_audio_stamps, write_audio_stamps
 from uttprep.stage.edits import build_manifest, find_changes, preserve_edits, update_durations
@@ -25,8 +26,6 @@ from uttprep.stage.fingerprint import hash_code, list_entry_paths
 from uttprep.stage.inputs import StageInputs
 from uttprep.stage.output import StageOutput
 from uttprep.stage.record import Record, read_record, write_record
-
-log = logging.getLogger(__name__)
 
 
 def run_stage(
@@ -159,13 +158,13 @@ def _capture_warnings() -> Iterator[list[str]]:
             if not is_configured and logging.lastResort:  # Any handler disables this fallback.
                 logging.lastResort.handle(record)
 
-    package_log, handler = logging.getLogger("uttprep"), CapturingHandler(logging.WARNING)
-    is_configured = package_log.hasHandlers()
-    package_log.addHandler(handler)
+    handler = CapturingHandler(logging.WARNING)
+    is_configured = log.hasHandlers()
+    log.addHandler(handler)
     try:
         yield messages
     finally:
-        package_log.removeHandler(handler)
+        log.removeHandler(handler)
 
 
 def _read_replaceable_record(destination: Path, command: str) -> Record | None:

@@ -4,7 +4,6 @@
 """
 
 import filecmp
-import logging
 import shutil
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -17,10 +16,9 @@ from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, format_truncated_list
 from uttprep.filesystem.atomic import link_or_copy
 from uttprep.jobs.results import METADATA_DIRECTORY
+from uttprep.program import log
 from uttprep.stage.fingerprint import hash_file
 from uttprep.stage.record import read_record
-
-log = logging.getLogger(__name__)
 
 COPIES_DIRECTORY = f"{METADATA_DIRECTORY}/tables"
 

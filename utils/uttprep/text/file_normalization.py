@@ -1,6 +1,5 @@
 """Tokenize a plain text file of any size, in blocks of lines, keeping their order."""
 
-import logging
 import os
 import signal
 import sys
@@ -17,12 +16,11 @@ from uttprep.datadir.table import format_rows
 from uttprep.errors import DataError, format_count
 from uttprep.filesystem.atomic import write_atomically
 from uttprep.filesystem.text import stream_text
+from uttprep.program import log
 from uttprep.text.markup_detection import MarkupDetector
 from uttprep.text.options import NormalizeOptions, TokenizerCache
 from uttprep.text.tokenizer import MAX_LINE_CHARACTERS
 from uttprep.text.word_counts import WordCounts, log_removed_characters
-
-log = logging.getLogger(__name__)
 
 _BLOCK_CHARACTERS = 1 << 19
 _SERIAL_BLOCKS = 8  # a smaller input does not amortize the start-up of worker processes

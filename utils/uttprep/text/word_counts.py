@@ -1,14 +1,12 @@
 """The counts that the tokenizer's commands collect, write and log."""
 
-import logging
 import unicodedata
 from collections import Counter
 from pathlib import Path
 
 from uttprep.datadir.table import write_lines
 from uttprep.errors import format_count, format_truncated_list
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 _MAX_LOGGED_CHARACTERS = 20
 

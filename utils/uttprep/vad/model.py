@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import logging
 import os
 import subprocess
 import sys
@@ -17,8 +16,7 @@ from platformdirs import user_cache_path
 
 from uttprep.errors import DataError
 from uttprep.filesystem.atomic import write_atomically
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 REQUIREMENT = "silero-vad==6.3"
 WHEEL_FILENAME = "silero_vad-6.3-py3-none-any.whl"

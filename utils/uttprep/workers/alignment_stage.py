@@ -3,7 +3,6 @@
 The scripts import this module on start-up, so it must not import the aligner, which needs numba.
 """
 
-import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -17,6 +16,7 @@ from uttprep.datadir.table import write_lines
 from uttprep.errors import DataError, format_count
 from uttprep.jobs.task import Result, Task
 from uttprep.options import Delimiter, JobOptions, Syntax, Vocab
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import (
     Recording,
@@ -24,8 +24,6 @@ from uttprep.stage.recordings import (
     create_recording_tasks,
     create_sorted_lookup,
 )
-
-log = logging.getLogger(__name__)
 
 MODEL_FILENAME = "acoustic_model.npz"
 _INPUT_TABLES = "text", "text.faked", "vad.scp", "text.original", "utt2lang", "flags.text"

@@ -16,13 +16,12 @@ from uttprep.datadir.table import format_rows, stream_rows, stream_table, write_
 from uttprep.datadir.word_counts import count_characters, write_characters
 from uttprep.errors import DataError, UsageError, format_count
 from uttprep.jobs.task import Job, Result
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_sorted_lookup
 from uttprep.text.language import are_compatible, load_language
 from uttprep.text.options import BY_UTTERANCE, TokenizerCache
 from uttprep.text.word_counts import WordCounts
-
-log = logging.getLogger(__name__)
 
 SHARD_BYTES = 1_000_000
 _SUBDIRECTORY = ".shards"

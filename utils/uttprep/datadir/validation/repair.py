@@ -1,7 +1,6 @@
 """Apply a `RepairPlan`: write the files that must change for Kaldi to accept a directory."""
 
 import filecmp
-import logging
 from collections.abc import Sequence
 from io import BytesIO
 from itertools import chain, pairwise
@@ -20,8 +19,7 @@ from uttprep.datadir.table import read_blocks, write_blocks
 from uttprep.datadir.validation.repair_plan import RepairPlan
 from uttprep.datadir.validation.rules import check_line
 from uttprep.errors import DataError, format_count
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 # Tried in order, until one sorts below whatever follows one speaker id inside another.
 _ID_SEPARATORS = (b"-", b"+", b"%", b"!")

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import logging
 import re
 from collections import Counter
 from contextlib import ExitStack
@@ -12,8 +11,7 @@ from pathlib import Path
 from uttprep.errors import format_count
 from uttprep.exporters.manifests import format_entry, open_manifest
 from uttprep.exporters.registry import AudioFile, Entry, ExportedUtterance, ExportFormat, Labels
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 _SAMPLING_RATE = re.compile(rb'"sampling_rate": (\d+)')
 _get_word_fields = itemgetter("word", "start", "end", "confidence")

@@ -1,6 +1,5 @@
 """A directory with several audio files and one plain text, which becomes one recording."""
 
-import logging
 import os
 import re
 import shlex
@@ -19,8 +18,7 @@ from uttprep.importers.pairing import FilePair, get_directory_speakers, pair_fil
 from uttprep.importers.probe import read_audio_info
 from uttprep.importers.registry import CorpusFormat
 from uttprep.importers.transcripts import normalize_whitespace, stream_lines
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 _SAMPLE_LINES = 4000  # More than a table of contents.
 _FIELD = re.compile(r"""[^\s,;|"()]+""")

@@ -23,8 +23,7 @@ from uttprep.importers.pairing import SUBTITLE_EXTENSIONS, FilePair, pair_files
 from uttprep.importers.probe import try_read_audio_info
 from uttprep.importers.registry import CorpusFormat, TableFormat, TranscriptFormat, find_format
 from uttprep.importers.transcripts import ENCODING_REMEDY
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 _MAX_TIER_MESSAGES = 5
 _MAX_CUE_OVERRUN_SECONDS = 3.0

@@ -22,7 +22,7 @@ from uttprep.importers.table.locate import AudioLocator
 from uttprep.importers.table.times import SpanParser
 from uttprep.importers.transcripts import normalize_whitespace
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)  # Its own logger, so that deduplicate_log can filter it.
 
 UNSUPPORTED_TABLE_EXTENSIONS = (".numbers", ".arrow")
 _NON_TABLES = {

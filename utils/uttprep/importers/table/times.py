@@ -1,6 +1,5 @@
 """Parse start, end and duration cells, and determine their unit."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,8 +12,6 @@ from uttprep.errors import DataError
 from uttprep.importers.corpus import Span, Utterance
 from uttprep.importers.probe import AudioInfo, read_audio_info, try_read_audio_info
 from uttprep.importers.table.columns import NULL_CELL, Table, get_time_unit, split_name
-
-log = logging.getLogger(__name__)
 
 _NUMBER = re.compile(r"\+?((?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,2})?) ?(ms|s|sec)?", re.ASCII)
 _TIMESTAMP = re.compile(r"(?:\d{1,3}:)?\d{1,4}:[0-5]\d(?:\.\d+)?", re.ASCII)
