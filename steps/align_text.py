@@ -43,8 +43,10 @@ class AlignOptions(ModelOptions):
         bool, "align only the utterances over --max-segment-duration, as segment_data requires"
     ] = False
     skip_retimed: Annotated[
-        bool, "keep the word times and scores from retime_segments, and align only the rest"
-    ] = False
+        bool | None,
+        "keep the word times and scores from retime_segments, and align only the rest. The default "
+        "is true, unless --acoustic-model or --encoder is given",
+    ] = None
     max_segment_duration: MaxSegmentDuration = DEFAULT_MAX_SEGMENT_DURATION
 
 
@@ -53,9 +55,7 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
     data = DataDir(src, needs=[] if options.only_long else ["wav.scp", "text"])
 
     def build_output(output: StageOutput) -> None:
-        retimed = find_retimed_ids(data) if options.skip_retimed else set()
-        if retimed and not options.only_long:
-            retimed -= find_ids_with_numbers(data)  # Their readings are still to be chosen.
+        retimed = find_retimed_ids(data, options)
         skipped = set(retimed)
         if options.only_long:
             long_ids = find_long_transcripts(data, output, options.max_segment_duration)
@@ -104,18 +104,20 @@ def align_text(src: Source, dst: Destination, options: AlignOptions) -> DataDir:
     )
 
 
-def find_retimed_ids(data: DataDir) -> set[str]:
-    """An edit of a cue's text or times removes its score, so it is aligned again."""
-    names = "utt2shift", "utt2mismatch"
-    shifts, scores = (data.read_table(name) if data.has_file(name) else {} for name in names)
-    return shifts.keys() & scores.keys()
+def find_retimed_ids(data: DataDir, options: AlignOptions) -> set[str]:
+    """The cues whose alignment is kept. An edit of a cue's text or times removes its score."""
+    has_model = bool(options.acoustic_model or options.encoder)
+    is_enabled = not has_model if options.skip_retimed is None else options.skip_retimed
+    if not (is_enabled and all(map(data.has_file, ["utt2shift", "utt2mismatch", "ctm"]))):
+        return set()
+    keys = data.read_table("utt2shift").keys() & data.read_table("utt2mismatch").keys()
+    if data.has_file("text.original") and not options.only_long:
+        from uttprep.text.spoken.numerals import has_numerals
 
-
-def find_ids_with_numbers(data: DataDir) -> set[str]:
-    from uttprep.text.spoken.numerals import has_numerals
-
-    rows = stream_rows(data.get_path("text.original")) if data.has_file("text.original") else ()
-    return {key for key, line in rows if has_numerals(line)}
+        # The readings of numbers are still to be chosen.
+        rows = stream_rows(data.get_path("text.original"))
+        keys -= {key for key, line in rows if has_numerals(line)}
+    return keys
 
 
 def find_long_transcripts(data: DataDir, output: StageOutput, max_duration: float) -> set[str]:

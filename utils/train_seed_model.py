@@ -13,7 +13,6 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import soundfile
@@ -25,9 +24,8 @@ from threadpoolctl import threadpool_limits
 from uttprep.alignment.aligner import find_word_path
 from uttprep.alignment.arrays import Floats, Integers, Mask
 from uttprep.alignment.encoder import DEFAULT_ENCODER, Encoder, locate_weights
-from uttprep.alignment.features import EncoderRecord, FeatureSpec
 from uttprep.alignment.mfcc import CEPSTRUM_SIZE, FRAME_SHIFT, SAMPLE_RATE
-from uttprep.alignment.model import CorpusModel
+from uttprep.alignment.model import CorpusModel, EncoderRecord, FeatureSpec
 from uttprep.alignment.network import train_network
 from uttprep.alignment.scores import Calibration, StoredScores
 from uttprep.alignment.spelling import create_speller, select_units
@@ -61,14 +59,11 @@ STEP_COUNTS = 300, 600, 3000
 # For real speech, which fits worse than the synthetic. Adaptation measures it on the corpus.
 CALIBRATION = Calibration(tolerance=1.1, contrast=2.5)
 
-
-class Speech(NamedTuple):
-    samples: Floats
-    words: list[str]
-    is_pause: Mask
+type Prompts = Mapping[str, Sequence[str]]
+type Examples = Sequence[tuple[Example, Mask]]
 
 
-def select_prompt(prompts: Mapping[str, Sequence[str]], rng: Generator) -> tuple[list[str], str]:
+def select_prompt(prompts: Prompts, rng: Generator) -> tuple[list[str], str]:
     """Up to 21 words, and the voice that reads them."""
     kind = rng.choice(["english", "native", "other"], p=[0.35, 0.25, 0.4])
     languages = {"english": ["eng"], "native": list(NATIVE_VOICES), "other": list(prompts)}[kind]
@@ -134,7 +129,8 @@ def find_pauses(samples: Floats) -> Mask:
     return (np.convolve(is_center, np.ones(7), "same") > 0)[7:-7]
 
 
-def generate_speech(prompts: Mapping[str, Sequence[str]], count: int) -> Iterator[Speech]:
+def generate_speech(prompts: Prompts, count: int) -> Iterator[tuple[Floats, list[str], Mask]]:
+    """The samples, the words and the pause frames of each utterance."""
     for rng in map(np.random.default_rng, range(count)):
         words, voice = select_prompt(prompts, rng)
         if not words:
@@ -143,7 +139,7 @@ def generate_speech(prompts: Mapping[str, Sequence[str]], count: int) -> Iterato
         is_pause = find_pauses(samples)
         if rng.random() < 0.02:  # Noise alone, which the encoder's input scales to full level.
             samples, words, is_pause = rng.standard_normal(len(samples), "f"), [], is_pause | True
-        yield Speech(distort_samples(samples, rng), words, is_pause)
+        yield distort_samples(samples, rng), words, is_pause
 
 
 def estimate_projection(outputs: Floats) -> Floats:
@@ -171,13 +167,11 @@ def label_by_model(model: CorpusModel, example: Example, is_pause: Mask) -> Inte
     return np.where(columns < 2 * len(UNITS), columns, -1)
 
 
-def create_examples(
-    prompts: Mapping[str, Sequence[str]], utterance_count: int
-) -> tuple[FeatureSpec, list[tuple[Example, Mask]]]:
+def create_examples(prompts: Prompts, utterance_count: int) -> tuple[FeatureSpec, Examples]:
     encoder = Encoder(locate_weights(DEFAULT_ENCODER))
     outputs = [
-        encoder.encode_samples(each.samples, slice(0, len(each.samples)))[::3]
-        for each in generate_speech(prompts, PROJECTION_UTTERANCES)
+        encoder.encode_samples(samples, slice(0, len(samples)))[::3]
+        for samples, _, _ in generate_speech(prompts, PROJECTION_UTTERANCES)
     ]
     record = EncoderRecord(DEFAULT_ENCODER, encoder.digest, encoder.width)
     spec = FeatureSpec(MFCC_OFFSETS, [record], estimate_projection(np.concatenate(outputs)))
@@ -189,10 +183,7 @@ def create_examples(
 
 
 def train_model(
-    spec: FeatureSpec,
-    examples: Sequence[tuple[Example, Mask]],
-    step_counts: Sequence[int],
-    labels: Sequence[Integers],
+    spec: FeatureSpec, examples: Examples, step_counts: Sequence[int], labels: Sequence[Integers]
 ) -> CorpusModel:
     """Train from random weights on `labels`, and realign between each two of `step_counts`."""
     rng = np.random.default_rng(0)
@@ -212,7 +203,7 @@ def train_model(
     return model
 
 
-def train_seed_model(spec: FeatureSpec, examples: Sequence[tuple[Example, Mask]]) -> CorpusModel:
+def train_seed_model(spec: FeatureSpec, examples: Examples) -> CorpusModel:
     # The encoder sees so far ahead that it would keep any time shift of the uniform labels, so
     # the first labels come from a model that sees only the MFCCs of the current frame.
     first = CEPSTRUM_SIZE * MFCC_OFFSETS.index(0)

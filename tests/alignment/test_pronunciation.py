@@ -46,6 +46,8 @@ def test_frequent_letters_are_units_but_rare_letters_and_syllables_are_romanized
         ("READ  R IY1 D\r\nREAD(2)  R EH1 D\r\n", {"read": ("R", "IY", "D")}),
         ("\ufeffa\t1.0\tAH_S\n\nbe 0.5 B_B IY_E\n", {"a": ("AH",), "be": ("B", "IY")}),
         ("妈 m a1\n", {"妈": ("m", "a")}),
+        (";;; A note\nbe B IY1 # old\nbee B IY #1\n", {"be": ("B", "IY"), "bee": ("B", "IY")}),
+        ('"be","B IY"\ndon’t;D OW N T\n', {"be": ("B", "IY"), "don't": ("D", "OW", "N", "T")}),
         ("<eps> 0\nhello 1\n", {}),
         ("hello\nnew york\n", {}),
         ("new york\nlos angeles\n", {}),

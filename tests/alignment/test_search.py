@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uttprep.alignment import anchors, search
+from uttprep.alignment import search
 from uttprep.alignment.aligner import find_word_frames
 from uttprep.alignment.arrays import add_block_context
 from uttprep.alignment.graph import build_graph
@@ -90,10 +90,8 @@ def test_checkpoints_and_band_give_the_path_of_the_full_search(monkeypatch, fill
     scores += np.random.default_rng(0).random(scores.shape, np.float32) / 10
     expected = search.find_best_path(scores, graph, None, filler_penalty)
     monkeypatch.setattr(search, "MAX_BLOCK_CELLS", 1 << 16)
-    monkeypatch.setattr(anchors, "_MAX_RECTANGLE_CELLS", 1 << 18)
-    band = anchors.build_band(
-        *anchors.find_anchors(columns, graph), len(scores), len(graph.columns)
-    )
+    monkeypatch.setattr(search, "_MAX_RECTANGLE_CELLS", 1 << 18)
+    band = search.build_band(*search.find_anchors(columns, graph), len(scores), len(graph.columns))
     assert np.diff(band, axis=0).mean() < 250
     actual = search.find_best_path(scores, graph, band, filler_penalty)
     assert np.array_equal(find_word_frames(actual, graph), find_word_frames(expected, graph))
@@ -118,7 +116,7 @@ def test_increasing_subsequence_is_longest(values):
     lengths = []
     for index, value in enumerate(values):
         lengths.append(1 + max((lengths[i] for i in range(index) if values[i] < value), default=0))
-    indices = anchors.find_increasing_subsequence(np.array(values, np.int64))
+    indices = search.find_increasing_subsequence(np.array(values, np.int64))
     assert len(indices) == max(lengths, default=0)
     assert (np.diff(indices) > 0).all() and (np.diff(np.array(values)[indices]) > 0).all()
 

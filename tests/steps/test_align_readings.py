@@ -75,6 +75,20 @@ def test_derived_tables_match_the_new_text(aligned):
     assert "eins" not in load_table(aligned / "oov")
 
 
+def test_a_reading_with_another_ending_than_the_spoken_one_is_flagged(tmp_path):
+    endings = {"instrumental": "la", "locative": "da"}
+    files = {"wav.scp": "", "text": ""}
+    for key, ending in endings.items():
+        spoken = f"ailesi bin dokuz yüz doksan{ending} taşındı"
+        synthesize_speech(path := tmp_path / f"{key}.wav", "tr", spoken)
+        files["wav.scp"] += f"{key} {path}\n"
+        files["text"] += f"{key} Ailesi 1990'da taşındı.\n"
+    tokenize_text(make_directory(tmp_path / "src", files), tmp_path / "tok", lang="tr")
+    aligned = align_text(tmp_path / "tok", tmp_path / "dst", acoustic_model=SEED_PATH)
+    assert set(aligned.text.values()) == {"ailesi bin dokuz yüz doksanda taşındı"}
+    assert aligned.read_table("flags.alignment") == {"instrumental": "transcript_mismatch"}
+
+
 def test_each_number_of_a_long_utterance_is_chosen(tmp_path):
     readings = ["einhundertachtundsiebzig", "eins sieben acht", "eins achtundsiebzig"] * 4
     places = "Keller Garten Turm Flur Wald Hafen Park Dorf Zug Saal Hof Markt".split()  # noqa: SIM905

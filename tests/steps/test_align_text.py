@@ -203,6 +203,9 @@ def test_only_long_needs_no_model_for_short_utterances(tmp_path):
         ({"projection": np.zeros((5, 256))}, "projection does not match"),
         ({"encoders": [["openai/whisper-tiny", "0" * 64, "384"]]}, "SHA-256 .* expected 0000"),
         ({"calibration": [np.nan, 1]}, "out of range"),
+        ({"calibration": [1e-300, 1]}, "out of range"),
+        ({"mfcc_offsets": []}, "first layer does not match"),
+        ({"encoders": [["tiny", "0", "384"], ["base", "1", str(10**11)]]}, "first layer does not"),
         (None, "is not an acoustic_model.npz"),
     ],
 )

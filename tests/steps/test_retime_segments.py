@@ -140,6 +140,47 @@ def test_cues_in_the_wrong_order_are_both_found(retime):
     assert_segments_fit(retime(SENTENCES[:4], cues), expected)
 
 
+@pytest.mark.parametrize("word_count", [1, 2, 8])
+def test_a_cue_far_out_of_order_is_dropped(retime, word_count):
+    parts = [*SENTENCES[:6], synthesize_sentence(202, word_count), SENTENCES[6]]
+    cues = list_cues(parts)
+    expected = [*cues[:6], cues[7]]
+    start, end, text = cues.pop(6)
+    assert start - cues[1][0] > 12
+    directory = retime(parts, [*cues, [cues[1][0], cues[1][0] + end - start, text]])
+    assert load_table(directory / "dropped").keys() == {"c07"}
+    assert "not found" in load_table(directory / "dropped")["c07"]
+    assert_segments_fit(directory, expected)
+
+
+def test_a_short_cue_that_the_audio_cannot_confirm_is_flagged(retime):
+    word = synthesize_sentence(201, 2)
+    texts = [" ".join(word.words), "1984", "<unk>"]
+    parts = [each for index in range(3) for each in (SENTENCES[index], PAUSE, word, PAUSE)]
+    cues = list_cues(parts)
+    for cue, text in zip(cues[1::2], texts, strict=True):
+        cue[2] = text
+    directory = retime(parts, cues)
+    assert list(load_table(directory / "flags.alignment")) == ["c03"]
+    assert [each.confidence for each in read_ctm(directory / "ctm") if each.key == "c03"] == [0.2]
+
+
+def test_no_wrong_cue_of_one_syllable_passes(retime):
+    spoken, written = ["ma", "te", "lo", "bi"], ["la", "ke", "mo", "me"]
+    words = [
+        next(each for seed in range(999) if (each := synthesize_sentence(seed, 1)).words == [word])
+        for word in spoken
+    ]
+    parts = [each for pair in zip(SENTENCES, words, strict=False) for each in pair] + [SENTENCES[4]]
+    cues = list_cues(parts)
+    for cue, text in zip(cues[1::2], written, strict=True):
+        cue[2] = text
+    directory = retime(parts, cues)
+    caught = load_table(directory / "flags.alignment")
+    caught |= load_table(directory / "dropped") if (directory / "dropped").exists() else {}
+    assert caught.keys() == {"c01", "c03", "c05", "c07"}
+
+
 def test_a_number_at_the_edge_of_written_text_keeps_its_audio(retime):
     expected = list_cues(SENTENCES[:3])
     cues = shift_cues(expected, lambda time: time + 1)
@@ -191,13 +232,24 @@ def test_align_text_realigns_only_the_edited_cue(trained, tmp_path, caplog):
     source = shutil.copytree(trained / "dst", tmp_path / "src")
     old_text = load_table(source / "text")["c03"]
     (source / "text").write_text((source / "text").read_text().replace(old_text, OTHER_TEXTS[0]))
-    aligned = uttprep.align_text(source, tmp_path / "dst", skip_retimed=True, textgrid=True).path
+    aligned = uttprep.align_text(source, tmp_path / "dst", textgrid=True).path
     assert "kept the alignments of 29" in caplog.text and "training" not in caplog.text
     before, after = (load_table(path / "utt2mismatch") for path in (source, aligned))
     assert [key for key in before if before[key] != after[key]] == ["c03"]
     assert "c03" in load_table(aligned / "flags.alignment")
     tokens = " ".join(load_table(source / "text").values()).split()
     assert [word.word for word in read_ctm(aligned / "ctm")] == tokens
+
+
+@pytest.mark.parametrize(("arguments", "is_kept"), [([], False), (["--skip-retimed"], True)])
+def test_a_model_option_realigns_retimed_cues_by_default(
+    retime, model, tmp_path, arguments, is_kept
+):
+    source = retime(SENTENCES[:1], list_cues(SENTENCES[:1]))
+    (source / "utt2mismatch").write_text("c00 77.0000\n")
+    arguments = [*arguments, "--acoustic-model", model, source, tmp_path / "aligned"]
+    assert uttprep.align_text.main(list(map(str, arguments))) == 0
+    assert (load_table(tmp_path / "aligned/utt2mismatch")["c00"] == "77.0000") == is_kept
 
 
 def test_run_retimes_subtitles_except_in_test_sets(model, tmp_path):

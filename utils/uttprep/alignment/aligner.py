@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uttprep.alignment.anchors import build_band, find_anchors
 from uttprep.alignment.arrays import Floats, Integers, Mask
 from uttprep.alignment.graph import GARBAGE_UNIT, Graph, Spelling
 from uttprep.alignment.kernels import score_maximal_subarrays
 from uttprep.alignment.mfcc import FRAME_RATE
 from uttprep.alignment.scores import StoredScores
-from uttprep.alignment.search import find_best_path
+from uttprep.alignment.search import build_band, find_anchors, find_best_path
 from uttprep.alignment.word_errors import compute_edit_gains, score_word_errors
 from uttprep.vad.kaldi import find_true_runs
 

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 type Floats = NDArray[np.float32]
 type Integers = NDArray[np.int64]
 type Mask = NDArray[np.bool_]
+type Features = NDArray[np.float16]
+"""The network's input, one row per frame. The last column is no input: it is a hash of the frame's
+block, which selects the network that was not trained on that block."""
 
 
 def add_block_context(blocks: Iterable[Floats], size: int) -> Iterator[tuple[Floats, slice]]:

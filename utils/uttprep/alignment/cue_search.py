@@ -58,27 +58,21 @@ class CueMatch(NamedTuple):
     gain: float
 
 
-class TimedWords(NamedTuple):
-    """A cue, with its given times as frame indices."""
-
-    start: int
-    stop: int
-    words: Sequence[Spelling]
-
-
 class CueSearch:
-    """`cues` are in the order of their starts. `matches` has those that are found, by index."""
+    """`matches` has the cues that are found, by index."""
 
-    def __init__(self, scores: StoredScores, cues: Sequence[TimedWords]) -> None:
+    def __init__(
+        self, scores: StoredScores, cues: Sequence[list[Spelling]], times: Integers
+    ) -> None:
+        """`times` has the given start and stop frame of each of `cues`, in order of start."""
         self._scores, self._cues, self._frame_count = scores, cues, len(scores)
         self._tolerance, self._contrast = scores.model.calibration
-        self._times = np.array([cue[:2] for cue in cues])
-        self._is_speech = scores.detect_speech()
+        self._times, self._is_speech = times, scores.detect_speech()
         self._is_claimed: Mask = np.zeros(self._frame_count, np.bool_)
-        short = [index for index, cue in enumerate(cues) if 0 < len(cue.words) <= _MAX_CUE_WORDS]
+        short = [index for index, cue in enumerate(cues) if 0 < len(cue) <= _MAX_CUE_WORDS]
         untimed = self._search_untimed()
         self.matches: dict[int, CueMatch] = {}
-        self._add_matches({i: untimed[i] for i in untimed if len(cues[i].words) > _MAX_CUE_WORDS})
+        self._add_matches({i: untimed[i] for i in untimed if len(cues[i]) > _MAX_CUE_WORDS})
 
         self.shifts = self._estimate_shifts({i: each for i, each in untimed.items() if each.gain})
         """The least, the likeliest and the most frames by which each cue is expected to move."""
@@ -92,7 +86,10 @@ class CueSearch:
         self._add_matches(self._place_cues(short, _NARROW_PRIOR))
         # These may be out of order, or spoken during another cue.
         remaining = [index for index in short if index not in self.matches]
-        self._add_matches(self._place_cues(remaining, _NARROW_PRIOR))
+        found = self._place_cues(remaining, _NARROW_PRIOR)
+        self.overlapping = {i for i, (a, b, _) in found.items() if self._is_claimed[a:b].any()}
+        """The indices of the cues that were found in the speech of another."""
+        self._add_matches(found)
         self._remove_chance_matches(short)
         self._extend_to_pauses()
 
@@ -148,16 +145,16 @@ class CueSearch:
 
     def _search_untimed(self) -> dict[int, CueMatch]:
         """The cues of which any word is found. The gain is infinite for a reliable match, or 0."""
-        words = [word for cue in self._cues for word in cue.words]
+        words = [word for cue in self._cues for word in cue]
         if not (path := find_word_path(self._scores, words, partial=True)):
             return {}
         matches, offset = {}, 0
         for index, cue in enumerate(self._cues):
-            indices = slice(offset, offset := offset + len(cue.words))
+            indices = slice(offset, offset := offset + len(cue))
             starts, stops = path.starts[indices], path.stops[indices]
             if (is_spoken := stops > starts).any():
                 start, stop = int(starts[is_spoken][0]), int(stops[is_spoken][-1])
-                unit_count = sum(map(len, cue.words))
+                unit_count = sum(map(len, cue))
                 is_reliable = (
                     is_spoken.all()
                     and unit_count >= max(_MIN_ANCHOR_UNITS, (stop - start) / _MAX_FRAMES_PER_UNIT)
@@ -169,9 +166,7 @@ class CueSearch:
     def _estimate_shifts(self, anchors: Mapping[int, CueMatch]) -> Integers:
         """The shift of the next anchor, and the median on each side. They differ at a jump."""
         indices = sorted(anchors)
-        shifts = np.array(
-            [anchors[index].start - self._cues[index].start for index in indices] or [0]
-        )
+        shifts = np.array([anchors[i].start - self._times[i, 0] for i in indices] or [0])
         positions = np.searchsorted(indices, np.arange(len(self._cues))).clip(max=len(shifts) - 1)
         padded = np.pad(shifts, _ANCHOR_COUNT, "reflect" if len(shifts) > 1 else "constant")
         medians = np.median(np.lib.stride_tricks.sliding_window_view(padded, _ANCHOR_COUNT), axis=1)
@@ -194,7 +189,7 @@ class CueSearch:
             last = max(last, frontier)
             totals[frontier : last + 1], frontier = totals[frontier], last
             seconds = (np.arange(first, last + 1) - expected[index, :, None]) / FRAME_RATE
-            graph = self._scores.build_graph(self._cues[index].words)
+            graph = self._scores.build_graph(self._cues[index])
             graph.columns[graph.boundaries] = len(self._scores.columns)
             rows = _extend_totals(
                 self._compute_gains(first, last, overlaps[index]),

@@ -6,8 +6,10 @@ import os
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from uttprep.alignment.arrays import Floats
 from uttprep.alignment.mfcc import FRAME_RATE, FRAME_SHIFT, SAMPLE_RATE, compute_mel_power
@@ -25,6 +27,14 @@ _MAX_WINDOW_FRAMES = 10 * FRAME_RATE
 _MIN_INPUT_FRAMES = FRAME_RATE
 _FFT_SIZE = 400
 _PEAK_AMPLITUDE = 0.5
+_HEAD_SIZE = 64
+_CONTRIB_DOMAIN = "com.microsoft"
+_CONTRIB_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
+# With 7-bit weights, the 16-bit sums of processors without VNNI cannot saturate.
+_MAX_QUANTIZED_WEIGHT = 63
+# In later layers, a few frames have such large inputs to fc2 that, with one int8 scale for all
+# frames, the others would round to zero.
+_FIRST_LAYER_WITH_OUTLIERS = 2
 
 
 def locate_weights(name: str) -> Path:
@@ -55,10 +65,6 @@ class Encoder:
     """Thread-safe. The output for a window does not depend on any other window."""
 
     def __init__(self, path: Path) -> None:
-        from safetensors import SafetensorError, safe_open
-
-        from uttprep.alignment.encoder_graph import build_encoder_graph
-
         try:
             with safe_open(path, "numpy") as file:
                 weights = {
@@ -67,7 +73,7 @@ class Encoder:
                     if name.startswith(("model.encoder.", "encoder."))
                 }
             self._positions = weights["embed_positions.weight"]
-            graph = build_encoder_graph(weights)
+            graph = _build_encoder_graph(weights)
         except (OSError, SafetensorError, KeyError, TypeError) as error:
             raise DataError(
                 f"{path} is not a Whisper model in safetensors format ({error!r}). --encoder takes "
@@ -128,3 +134,73 @@ def _build_mel_filters(band_count: int) -> Floats:
         for corners in np.lib.stride_tricks.sliding_window_view(edges, 3)
     ]
     return np.stack(filters, axis=1).astype(np.float32)
+
+
+def _build_encoder_graph(weights: dict[str, Floats]) -> bytes:
+    """An ONNX graph for inputs of any length, with int8 matrix products.
+
+    Inputs: `mel` (1, bands, 2 * frames) and `positions` (frames, width).
+    Outputs: the middle layer and the last, each (1, frames, width) and normalised per frame.
+    """
+    from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+    nodes: list[NodeProto] = []
+    constants: list[TensorProto] = []
+    width = len(weights["conv1.bias"])
+
+    def add_node(operator: str, *inputs: str | np.typing.NDArray[Any], **attributes: Any) -> str:
+        names = []
+        for value in inputs:
+            if not isinstance(value, str):
+                constants.append(numpy_helper.from_array(value, f"constant{len(constants)}"))
+            names.append(value if isinstance(value, str) else constants[-1].name)
+        domain = _CONTRIB_DOMAIN if operator in _CONTRIB_OPERATORS else ""
+        output = f"node{len(nodes)}"
+        nodes.append(helper.make_node(operator, names, [output], domain=domain, **attributes))
+        return output
+
+    def get_parameters(name: str) -> tuple[Floats, Floats]:
+        return weights[f"{name}.weight"], weights.get(f"{name}.bias", np.zeros(width, np.float32))
+
+    def add_linear(source: str, name: str, has_outliers: bool = False) -> str:
+        matrix, bias = get_parameters(name)
+        scales = np.abs(matrix).max(axis=1, initial=1e-12) / _MAX_QUANTIZED_WEIGHT
+        quantized = np.rint(matrix.T / scales).astype(np.int8)
+        if not has_outliers:
+            return add_node("DynamicQuantizeMatMul", source, quantized, scales, "", bias)
+        peaks = add_node("Max", add_node("ReduceMax", source, axes=[-1]), np.ones(1, np.float32))
+        scaled = add_node("Div", source, peaks)
+        product = add_node("DynamicQuantizeMatMul", scaled, quantized, scales)
+        return add_node("Add", add_node("Mul", product, peaks), bias)
+
+    def add_norm(source: str, name: str) -> str:
+        return add_node("LayerNormalization", source, *get_parameters(name))
+
+    state = "mel"
+    for stride in (1, 2):
+        parameters = get_parameters(f"conv{stride}")
+        state = add_node("Conv", state, *parameters, pads=[1, 1], strides=[stride])
+        state = add_node("Gelu", state)
+    state = add_node("Add", add_node("Transpose", state, perm=[0, 2, 1]), "positions")
+    states = []
+    for index in range(sum(name.endswith("fc1.weight") for name in weights)):
+        layer = f"layers.{index}"
+        hidden = add_norm(state, f"{layer}.self_attn_layer_norm")
+        projections = [add_linear(hidden, f"{layer}.self_attn.{name}_proj") for name in "qkv"]
+        hidden = add_node("MultiHeadAttention", *projections, num_heads=width // _HEAD_SIZE)
+        state = add_node("Add", state, add_linear(hidden, f"{layer}.self_attn.out_proj"))
+        hidden = add_linear(add_norm(state, f"{layer}.final_layer_norm"), f"{layer}.fc1")
+        has_outliers = index >= _FIRST_LAYER_WITH_OUTLIERS
+        hidden = add_linear(add_node("Gelu", hidden), f"{layer}.fc2", has_outliers)
+        states.append(state := add_node("Add", state, hidden))
+    outputs = [
+        add_node("LayerNormalization", states[index], np.ones(width, np.float32))
+        for index in (len(states) // 2 - 1, -1)
+    ]
+    input_infos, output_infos = (
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
+        for names in (["mel", "positions"], outputs)
+    )
+    graph = helper.make_graph(nodes, "encoder", input_infos, output_infos, constants)
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB_DOMAIN, 1)]
+    return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from uttprep.alignment.arrays import Floats, Integers
-from uttprep.alignment.features import Features
+from uttprep.alignment.arrays import Features, Floats, Integers
 
 type Layers = list[Floats]
 """The weight matrix of each layer, whose last row is the bias."""

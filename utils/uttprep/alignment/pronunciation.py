@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from uttprep.filesystem.text import read_text
 type Pronunciations = Mapping[str, tuple[str, ...]]
 
 _MAX_PHONE_COUNT = 500
+# CMUdict's comments and Kaldi's disambiguation symbols, and the delimiters and quotes of a CSV.
+_COMMENT_OR_SEPARATOR = re.compile(r'^;;;.*|[ \t]#[ \d].*|[,;"]', re.MULTILINE)
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _PROBABILITY = re.compile(r"[\d.]+(?:e-\d+)?")
 # Stress, tone and word-position marks would split a phone into units with little data each.
@@ -33,13 +35,10 @@ class PronouncedWord(NamedTuple):
 
 def read_pronunciations(path: Path) -> Pronunciations:
     """The first pronunciation of each word of a lexicon.txt. A word list or words.txt has none."""
-    rows = [fields for line in read_text(path).splitlines() if (fields := line.split())]
+    lines = _COMMENT_OR_SEPARATOR.sub(" ", read_text(path)).splitlines()
     entries = [
-        (
-            word,
-            tuple(_normalize_phone(field) for field in fields if not _PROBABILITY.fullmatch(field)),
-        )
-        for word, *fields in rows
+        (word, tuple(map(_normalize_phone, filterfalse(_PROBABILITY.fullmatch, fields))))
+        for word, *fields in filter(None, map(str.split, lines))
     ]
     phones = [phone for _, phones in entries for phone in phones]
     # The later words of "new york" in a list of expressions are long and rarely repeat.
@@ -104,7 +103,7 @@ def _normalize_phone(phone: str) -> str:
 
 
 def _fold_word(word: str) -> str:
-    return unicodedata.normalize("NFC", _VARIANT_NUMBER.sub("", word)).casefold()
+    return unicodedata.normalize("NFC", _VARIANT_NUMBER.sub("", word)).casefold().replace("’", "'")
 
 
 @cache

@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from uttprep.alignment.aligner import WordPath, find_word_path, split_into_phrases
-from uttprep.alignment.arrays import Floats, Integers
+from uttprep.alignment.arrays import Features, Floats, Integers
 from uttprep.alignment.encoder import Encoder
-from uttprep.alignment.features import EncoderRecord, Features
 from uttprep.alignment.graph import SILENCE_UNIT, Spelling
 from uttprep.alignment.mfcc import FRAME_RATE
-from uttprep.alignment.model import SEED_PATH, CorpusModel
+from uttprep.alignment.model import SEED_PATH, CorpusModel, EncoderRecord
 from uttprep.alignment.network import BATCH_SIZE, Layers, train_network
 from uttprep.alignment.scores import Calibration, StoredScores
 from uttprep.alignment.spelling import romanize_symbol

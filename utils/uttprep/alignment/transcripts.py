@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from uttprep.alignment.pronunciation import PronouncedWord
 from uttprep.alignment.scores import FrameScores, StoredScores
 from uttprep.annotations.ctm import CtmWord, format_ctm_line
 from uttprep.vad.scp import Interval, format_intervals
+
+_UNCONFIRMED_MISMATCH = 2.0  # Above any threshold of the flag.
 
 
 class Transcript(NamedTuple):
@@ -32,6 +34,14 @@ class AlignedTranscript(NamedTuple):
     confidences: list[float]
     mismatch: float
     untranscribed: Sequence[Interval] = ()
+
+    def mark_unconfirmed(self, indices: Iterable[int]) -> Self:
+        """A copy in which the tokens `indices` score as wrong words."""
+        confidences, mismatch = list(self.confidences), self.mismatch
+        for index in indices:
+            confidences[index] = min(confidences[index], compute_confidence(_UNCONFIRMED_MISMATCH))
+            mismatch = max(mismatch, _UNCONFIRMED_MISMATCH)
+        return self._replace(confidences=confidences, mismatch=mismatch)
 
     def format_rows(self, key: str) -> dict[str, str]:
         """The row of utterance `key` in each table."""

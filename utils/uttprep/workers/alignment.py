@@ -167,10 +167,11 @@ def align_recordings(
         transcript, spans = job_model.read_transcript(rows), chooser.find_spans(rows)
         # Another reading may need any unit.
         scores = StoredScores(job_model.model, blocks, None if spans else transcript.spellings)
-        if changed := chooser.choose_readings(scores, rows, spans) if spans else {}:
+        changed, unconfirmed = chooser.choose_readings(scores, rows, spans) if spans else ({}, [])
+        if changed:
             spoken = TranscriptRows(changed["text"], changed.get("text.faked"))
             transcript = job_model.read_transcript(spoken)
-        aligned = align_transcript(scores, transcript, seconds)
+        aligned = align_transcript(scores, transcript, seconds).mark_unconfirmed(unconfirmed)
         return changed | aligned.format_rows(key), seconds, audio.frames / audio.rate
 
     with threadpool_limits(1):

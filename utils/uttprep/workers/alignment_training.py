@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from uttprep.alignment.features import Features
+from uttprep.alignment.arrays import Features
 from uttprep.alignment.mfcc import BLOCK_SECONDS, read_sample_blocks
 from uttprep.alignment.mismatch import MAX_STRICT_SECONDS
 from uttprep.alignment.model import CorpusModel

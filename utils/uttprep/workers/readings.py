@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from uttprep.alignment.graph import Spelling
-from uttprep.alignment.readings import choose_readings
+from uttprep.alignment.readings import Choice, choose_readings
 from uttprep.alignment.scores import StoredScores
 from uttprep.alignment.token_boundaries import split_tokens
 from uttprep.alignment.transcripts import Transcript
@@ -60,11 +60,8 @@ class ReadingChooser:
         try:
             finder = self._get_finder(self._tokenizers.get(rows.language))
             spans = [
-                finder.find_spans(
-                    rows.original, split_tokens(text, self._delimiter), faked=is_faked
-                )
-                for is_faked, text in ((False, rows.text), (True, rows.faked))
-                if text is not None
+                finder.find_spans(rows.original, tokens, faked=bool(index))
+                for index, tokens in enumerate(self._split_lines(rows))
             ]
         except DataError, UsageError:  # The tokenizer rejects the line, so it was edited.
             return []
@@ -73,39 +70,46 @@ class ReadingChooser:
 
     def choose_readings(
         self, scores: StoredScores, rows: TranscriptRows, spans: list[list[NumberSpan]]
-    ) -> dict[str, str]:
-        """The rows that change, by table. `spans` is the result of `find_spans`."""
+    ) -> tuple[dict[str, str], list[int]]:
+        """The rows that change, by table, and the unconfirmed tokens of the new text, by index."""
         assert self._tokenizers
-        lines = [split_tokens(line, self._delimiter) for line in rows[:2] if line is not None]
+        lines = self._split_lines(rows)
         choices = choose_readings(scores, lines[-1], spans[-1], self._spell_tokens)
-        if all(choice is None for choice in choices):
-            return {}
-        spoken = [_apply_choices(*each, choices) for each in zip(lines, spans, strict=True)]
+        if not any(choices):
+            return {}, []
+        spoken, unconfirmed = zip(*map(partial(_apply_choices, choices), lines, spans), strict=True)
         changed = dict(zip(("text", "text.faked"), map(self._delimiter.join, spoken), strict=False))
         changed[READINGS_FILENAME] = " | ".join(
-            f"{' '.join(span.written.split())} = {' '.join(span.candidates[choice])}"
+            f"{' '.join(span.written.split())} = {' '.join(span.candidates[choice.candidate])}"
             for span, choice in zip(spans[0], choices, strict=True)
-            if choice is not None
+            if choice
         )
         tokenizer = self._tokenizers.get(rows.language)
         changed["oov"] = " ".join(tokenizer.find_oov_tokens(spoken[0]))
         if not any(map(tokenizer.is_unverbalized, spoken[0])):
             changed["verbalized"] = ""
-        return changed
+        return changed, unconfirmed[0]
+
+    def _split_lines(self, rows: TranscriptRows) -> list[list[str]]:
+        """The tokens of `text`, and of text.faked if there is one."""
+        return [split_tokens(line, self._delimiter) for line in rows[:2] if line is not None]
 
     def _spell_tokens(self, tokens: list[str]) -> list[Spelling]:
         return self._read_transcript(TranscriptRows(self._delimiter.join(tokens))).spellings
 
 
 def _apply_choices(
-    tokens: list[str], spans: list[NumberSpan], choices: list[int | None]
-) -> list[str]:
-    output, position = [], 0
+    choices: list[Choice | None], tokens: list[str], spans: list[NumberSpan]
+) -> tuple[list[str], list[int]]:
+    """The new tokens, and the index of the last one of each unconfirmed reading."""
+    spoken, unconfirmed, position = [], [], 0
     for span, choice in zip(spans, choices, strict=True):
-        if choice is not None:
-            output += tokens[position : span.start] + span.candidates[choice]
+        if choice:
+            spoken += tokens[position : span.start] + span.candidates[choice.candidate]
             position = span.end
-    return output + tokens[position:]
+            if not choice.is_confirmed:
+                unconfirmed.append(len(spoken) - 1)
+    return spoken + tokens[position:], unconfirmed
 
 
 def write_readings(source: DataDir, output: StageOutput, results: Iterable[Result]) -> None:

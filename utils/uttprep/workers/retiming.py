@@ -3,22 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from uttprep.alignment.cue_search import CueMatch, CueSearch, TimedWords
+from uttprep.alignment.cue_search import CueMatch, CueSearch
+from uttprep.alignment.graph import GARBAGE_UNIT
 from uttprep.alignment.mfcc import FRAME_RATE
 from uttprep.alignment.mismatch import DOUBTFUL_CONFIDENCE
 from uttprep.alignment.scores import StoredScores
-from uttprep.alignment.transcripts import AlignedTranscript, align_transcript
+from uttprep.alignment.transcripts import AlignedTranscript, Transcript, align_transcript
 from uttprep.audio.samples import Audio
 from uttprep.jobs.task import Job, Result
 from uttprep.segmentation.cuts import PADDING
 from uttprep.stage.recordings import UtteranceSegment, process_segments
+from uttprep.text.tags import is_tag
 from uttprep.workers.alignment import AlignerSettings, JobModel
 from uttprep.workers.alignment_stage import TranscribedRecording, TranscribedSegment, TranscriptRows
 
 _MIN_CHECKED_CUES = 3
 _MIN_GAIN_PER_FRAME = 0.2
+# A wrong word or two may gain up to 5 by chance, with a mismatch score too low for the flag.
+_MIN_CONFIRMING_GAIN = 6
 
 
 def join_cues(recording: TranscribedRecording) -> TranscribedRecording:
@@ -70,19 +75,15 @@ def _retime_cues(
     """The table name, the key and the value of each row for the cues of one channel."""
     duration, keys = audio.frames / audio.rate, [cue.utterance_id for cue in cues]
     transcripts = [job_model.read_transcript(cue.payload) for cue in cues]
-    timed = [
-        TimedWords(
-            round(start * FRAME_RATE), round((end if end > 0 else duration) * FRAME_RATE), words
-        )
-        for (_, start, end, *_), (*_, words) in zip(cues, transcripts, strict=True)
-    ]
+    spellings = [transcript.spellings for transcript in transcripts]
+    seconds = np.array([(cue.start, cue.end if cue.end > 0 else duration) for cue in cues])
+    times = np.rint(seconds * FRAME_RATE).astype(np.int64)
     blocks = job_model.score_audio(audio, keys[0], 0, audio.frames)
-    scores = StoredScores(job_model.model, blocks, [word for cue in timed for word in cue.words])
-    search = CueSearch(scores, timed)
+    scores = StoredScores(job_model.model, blocks, [word for cue in spellings for word in cue])
+    search = CueSearch(scores, spellings, times)
     ranges = search.pad_ranges(round(PADDING * FRAME_RATE))
     for index, (key, transcript) in enumerate(zip(keys, transcripts, strict=True)):
-        shift = int(search.shifts[index, 1])
-        first, last = ranges.get(index) or (time + shift for time in timed[index][:2])
+        first, last = ranges.get(index) or (times[index] + search.shifts[index, 1]).tolist()
         start, end = max(first / FRAME_RATE, 0), min(last / FRAME_RATE, duration)
         if start >= end:
             yield "dropped", key, f"it is outside the audio: that lasts {duration:.1f} s"
@@ -90,9 +91,13 @@ def _retime_cues(
         if transcript.words:
             match, frames = search.matches.get(index), scores.select_frames(first, last)
             aligned = match and align_transcript(frames, transcript, end - start)
-            if not (match and aligned) or _is_other_text(match, aligned):
+            is_unconfirmed = match and _is_unconfirmed(match, transcript, scores)
+            is_misplaced = is_unconfirmed and index in search.overlapping
+            if not (match and aligned) or is_misplaced or _is_other_text(match, aligned):
                 yield "dropped", key, f"its words were not found near {start:.1f} s"
                 continue
+            if is_unconfirmed:
+                aligned = aligned.mark_unconfirmed(range(len(aligned.tokens)))
             yield from ((name, key, row) for name, row in aligned.format_rows(key).items())
         yield "times", key, f"{round(start, 3)} {round(end, 3)}"
     is_untranscribed, position = search.find_untranscribed(), 0
@@ -107,3 +112,11 @@ def _is_other_text(match: CueMatch, aligned: AlignedTranscript) -> bool:
     doubtful_count = sum(confidence < DOUBTFUL_CONFIDENCE for confidence in aligned.confidences)
     is_weak = match.gain < _MIN_GAIN_PER_FRAME * (match.stop - match.start)
     return is_weak and 2 * doubtful_count > len(aligned.tokens)
+
+
+def _is_unconfirmed(match: CueMatch, transcript: Transcript, scores: StoredScores) -> bool:
+    """Whether other speech could match as well. Digits match any sound, and a tag is no text."""
+    # A CTC model gains in only one frame per label, and wrong labels lose too much to pass.
+    is_weak = scores.model.topology == "hmm" and match.gain < _MIN_CONFIRMING_GAIN
+    has_no_letters = max(map(max, transcript.spellings)) == GARBAGE_UNIT
+    return (is_weak or has_no_letters) and not all(map(is_tag, transcript.tokens))
