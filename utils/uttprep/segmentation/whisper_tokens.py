@@ -13,7 +13,7 @@ _TOKEN_RATES = {
     re.compile("[\0-\x7f]"): _ASCII_TOKEN_RATE,
     re.compile("[\u0370-\u052f\u0590-\u06ff]"): 0.75,  # Greek, Cyrillic, Hebrew, Arabic
     # Accented Latin, Devanagari, Tamil, Thai
-    re.compile("[\x80-\u024f\u1e00-\u1eff\u0900-\u097f\u0b80-\u0bff\u0e00-\u0e7f]"): 1.3,
+    re.compile("[\x80-\u024f\u1e00-\u1eff\u0900-\u097f\u0b80-\u0bff\u0e00-\u0e7f]"): 1.4,
     re.compile("[\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7a3]"): 1.5,  # Kana, Han, Hangul
 }
 
