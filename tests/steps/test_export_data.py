@@ -246,7 +246,7 @@ def audited_source(source, tmp_path):
 def test_entry_has_language_words_mismatch_and_flags(audited_source, tmp_path, name, manifest):
     export_data(audited_source, tmp_path / "export", format=name)
     first, *_, last = map(json.loads, (tmp_path / "export" / manifest).read_bytes().splitlines())
-    expected = {"lang": "fra", "words": [WORD], "mismatch": 2, "flags": ["clipping", "too_long"]}
+    expected = {"lang": "fra", "words": [WORD], "mismatch": 2, "flags": ["too_long", "clipping"]}
     assert {key: last[key] for key in expected} == expected
     assert (first["words"][0]["word"], first["flags"], "mismatch" in first) == ("été", [], False)
     tables = run_importer(tmp_path / "export", tmp_path / "imported")
@@ -262,7 +262,7 @@ import json, lhotse
 print(json.dumps([s.language, item.symbol, item.start, item.end, item.score, s.mismatch, s.flags]))
 """
     values = run_consumer(["lhotse"], code, tmp_path / "export")
-    assert values == ["fra", "NA", 1.1, 1.3, 0.75, 2, ["clipping", "too_long"]]
+    assert values == ["fra", "NA", 1.1, 1.3, 0.75, 2, ["too_long", "clipping"]]
 
 
 def test_datasets_loads_language_words_mismatch_and_flags(audited_source, tmp_path):
@@ -290,6 +290,6 @@ print(json.dumps(rows))
         "language": "fra",
         "words": [WORD],
         "mismatch": 2,
-        "flags": ["clipping", "too_long"],
+        "flags": ["too_long", "clipping"],
     }
     assert (len(rows), [row for row in rows if row["mismatch"]]) == (244, [expected] * 3)

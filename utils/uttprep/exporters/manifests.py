@@ -129,7 +129,7 @@ def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Lab
         extra = {
             "text_original": (get_original(id_) or "") if has_original else None,
             "mismatch": _parse_mismatch(get_mismatch(id_)),
-            "flags": list(dict.fromkeys(flags.get(id_, ()))) if flag_tables else None,
+            "flags": flags.get(id_, []) if flag_tables else None,
             # pyarrow cannot infer one type from empty lists and lists of objects.
             "words": (get_words(id_) or None) if get_words else None,
         }
