@@ -229,6 +229,24 @@ def test_digits_and_signs_are_flagged_unless_they_spell_a_word_or_a_tag(tokenize
     assert "--align true" in output
 
 
+def test_unambiguous_roman_numeral_is_flagged_without_a_rule_file(tokenize):
+    rows = {
+        "a": ("hun", "a XIX. században"),
+        "b": ("ukr", "XX століття, 2 книги"),
+        "c": ("zul", "Elizabeth II"),
+        "d": ("ron", "vii mâine, XL, CD, V. Ion"),
+        "e": ("ron", "CÂND VII?"),
+        "f": ("eng", "Henry VIII"),
+    }
+    files = {
+        name: "".join(f"{key} {row[index]}\n" for key, row in rows.items())
+        for index, name in enumerate(["utt2lang", "text"])
+    }
+    dst, output = tokenize(files, "--lang", "utt2lang")
+    assert load_table(dst / "flags.text") == dict.fromkeys("abc", "unverbalized")
+    assert "XIX" in output
+
+
 def test_rare_look_alike_is_flagged_and_characters_are_counted(tokenize):
     text = "".join(f"a{index:02} mέ ngε na na\n" for index in range(30))
     dst, output = tokenize({"text": f"{text}b mɛ́\nc tɛ\nd ŋ\n"}, "--lang", "und")

@@ -16,6 +16,9 @@ class PassthroughTokenizer(Tokenizer):
     def is_unverbalized(self, token: str) -> bool:
         return False
 
+    def list_roman_numerals(self, line: str) -> list[str]:
+        return []
+
     def batch(self, lines: Iterable[str], counts: WordCounts | None = None) -> Batch:
         outputs = [" ".join(self.tokenize(line)) for line in lines]
         if counts:

@@ -32,6 +32,7 @@ from uttprep.text.placeholders import (
     format_placeholders,
 )
 from uttprep.text.protected_words import TagProtector, WordProtector
+from uttprep.text.spoken.numerals import find_roman_numerals
 from uttprep.text.spoken.replacements import read_replacements
 from uttprep.text.spoken.verbalizer import Verbalizer
 from uttprep.text.tags import FORBIDDEN
@@ -218,6 +219,13 @@ class Tokenizer:
         is_known = token in self._known_words and any(map(str.isalpha, token))
         is_protected = self._tags.protect_tags(token, is_verbalized=True) != token
         return not (is_event or is_known or is_protected)
+
+    def list_roman_numerals(self, line: str) -> list[str]:
+        """Those that stay as letters for lack of a rule file, and that the user did not list."""
+        if self.language.data or not find_roman_numerals(line):
+            return []
+        numerals = find_roman_numerals(self.verbalizer.protect_text(self.parse_line(line)))
+        return [numeral for numeral in numerals if numeral not in self._known_words]
 
     def classify_words(self, counts: WordCounts) -> None:
         """Derive the counts of unverbalized, unknown and misspelled words from `counts.words`."""

@@ -16,6 +16,7 @@ class WordCounts:
         self.words: Counter[str] = Counter()
         self.oov: Counter[str] = Counter()
         self.unverbalized: Counter[str] = Counter()
+        self.roman_numerals: Counter[str] = Counter()
         self.spelling_mismatches: Counter[str] = Counter()
         """Words that the lexicon has, but in another letter case or Unicode form."""
         self.guessed: Counter[str] = Counter()

@@ -86,7 +86,9 @@ class ReadingChooser:
         )
         tokenizer = self._tokenizers.get(rows.language)
         changed["oov"] = " ".join(tokenizer.find_oov_tokens(spoken[0]))
-        if not any(map(tokenizer.is_unverbalized, spoken[0])):
+        unread = " ".join(s.written for s, c in zip(spans[0], choices, strict=True) if not c)
+        has_roman_numeral = tokenizer.list_roman_numerals(unread)
+        if not (has_roman_numeral or any(map(tokenizer.is_unverbalized, spoken[0]))):
             changed["verbalized"] = ""
         return changed, unconfirmed[0]
 

@@ -89,6 +89,10 @@ def tokenize_shards(job: Job[dict[str, Any]], shards: Iterable[Shard]) -> Iterat
             batch = tokenizer.batch(transcripts.values(), counts)
             errors |= {ids[index]: cause for index, cause in batch.refused.items()}
             flags |= {ids[index]: "markup_open" for index in batch.markup_open}
+            for key, line in () if tokenizer.language.data else transcripts.items():
+                if key not in errors and (numerals := tokenizer.list_roman_numerals(line)):
+                    flags[key] = f"{flags.get(key, '')} unverbalized"
+                    counts.roman_numerals.update(numerals)
             for rows, texts in zip(tables.values(), [batch.standard, batch.faked], strict=False):
                 rows += format_rows(zip(ids, texts, strict=True))
             tokenizer.classify_words(counts)
@@ -126,15 +130,18 @@ def write_text_flags(
     for word, count in counts.guessed.items():
         if counts.words[word] == count:  # it is never written in lower case
             confusable[word] = word.partition("'")[0].replace("ı", "i")
-    flags = {key: [flag] for each in results for key, flag in each.rows["flags.text"].items()}
+    rows = (row for each in results for row in each.rows["flags.text"].items())
+    flags = {key: value.split() for key, value in rows}
     for flag, words in ("unverbalized", counts.unverbalized), ("rare_character", confusable):
         path = output.staging_directory / "text"
         for key in _find_utterances(path, words.keys(), characters, delimiter) if words else ():
-            flags.setdefault(key, []).append(flag)
+            if flag not in flags.setdefault(key, []):
+                flags[key].append(flag)
     output.write_table("flags.text", {key: " ".join(names) for key, names in flags.items()})
+    examples = _list_examples(counts.unverbalized + counts.roman_numerals)
     descriptions = {
         "markup_open": "markup is left open",
-        "unverbalized": f"digits or signs stay as written ({_list_examples(counts.unverbalized)}). "
+        "unverbalized": f"numerals or signs stay as written ({examples}). "
         "--align true chooses a reading by the audio, and --replacements sets one",
         "rare_character": "a letter may stand for one that looks like it "
         f"({_list_examples(f'{word} for {usual}' for word, usual in confusable.items())}): "

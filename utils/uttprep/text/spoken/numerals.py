@@ -26,6 +26,8 @@ _NON_ASCII_RUN = re.compile(
     f"[{NON_ASCII_NUMERALS}](?:(?<=[{_SUPERSCRIPTS}])[{_SUPERSCRIPTS}]*|(?<=[₀-₉])[₀-₉]*)?"
 )
 _ROMAN = re.compile("M{0,3}(CM|CD|D?C{0,3})(XC|XL|L?X{0,3})(IX|IV|V?I{0,3})")
+# One letter may be an initial, and C, D and M spell abbreviations. XL and XXX are labels.
+_ROMAN_WORD = re.compile(r"[IVX](?<![\w<\[].)[IVXL]++(?!\w)(?<!\bXL)(?<!\bXXX)")
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 
 
@@ -51,6 +53,13 @@ def _normalize_numeral(match: re.Match[str]) -> str:
         return unicodedata.normalize("NFKC", numeral).replace("∕", "/") if is_unit else numeral
     value = Fraction(unicodedata.numeric(numeral)).limit_denominator(1000)
     return f" {value} ".replace("/", "⁄")
+
+
+def find_roman_numerals(text: str) -> list[str]:
+    """The unambiguous ones. In a line of Latin capitals, VII may be a word."""
+    words = _ROMAN_WORD.findall(text)
+    is_ambiguous = words and text.isupper() and re.search("[A-HJKM-UWYZ]", text)
+    return [] if is_ambiguous else list(filter(parse_roman_numeral, words))
 
 
 def parse_roman_numeral(numeral: str) -> int | None:
