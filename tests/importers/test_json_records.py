@@ -76,9 +76,10 @@ def test_keeps_valid_manifest_ids_without_speaker_prefix(import_file):
         ("m.jsonl.gz", gzip.compress(LINES, mtime=0)[:-12], "truncated or damaged"),
         ("m.jsonl.gz", LINES, "truncated or damaged"),
         ("m.json", '{"a": "yes", "b": "no", "a": "oh"}', "the key 'a' occurs twice"),
+        ("m.json", '{"wav": "a.wav", "offset": Infinity, "text": "x"}', "is not a time"),
         ("m.json", '{\n"u": {"wav": "a.wav"},\n}', "line 2, column"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_rejects_damaged_manifests(import_file, name, content, message):
     with pytest.raises(DataError, match=message):

@@ -33,7 +33,7 @@ def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(
     parse_float=str,
     parse_int=str,
-    parse_constant=lambda _: None,  # Python writes a missing value of pandas as NaN.
+    parse_constant=lambda name: None if name == "NaN" else name,  # NaN is a null of pandas.
     strict=False,
     object_pairs_hook=_reject_duplicate_keys,
 )
