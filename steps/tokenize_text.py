@@ -25,7 +25,8 @@ from uttprep.options import Destination, File, JobOptions, Source, Syntax
 from uttprep.stage.output import StageOutput
 from uttprep.stage.runner import run_stage
 from uttprep.text.markup_detection import MarkupDetector
-from uttprep.text.options import BY_UTTERANCE, TokenizerCache, TokenizerOptions
+from uttprep.text.options import BY_UTTERANCE, TokenizerOptions
+from uttprep.text.tokenizer_cache import TokenizerCache
 from uttprep.text.word_counts import write_word_tables
 from uttprep.workers.text_shards import (
     Shard,

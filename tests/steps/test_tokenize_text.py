@@ -3,7 +3,7 @@ import pytest
 import uttprep
 from helpers import load_table, make_directory, read_all_files, run_uttprep
 from uttprep.stage.record import read_record
-from uttprep.text.options import TokenizerCache
+from uttprep.text.tokenizer_cache import TokenizerCache
 from uttprep.workers.text_shards import SHARD_BYTES
 
 

@@ -15,7 +15,7 @@ from uttprep.quality.baseline import read_baseline
 from uttprep.quality.id_resolver import FORMER_ID_TABLES
 from uttprep.stage.pipeline import STANDARD_STAGES
 from uttprep.stage.record import Record
-from uttprep.text.options import TokenizerCache
+from uttprep.text.tokenizer_cache import TokenizerCache
 from uttprep.vad.scp import Interval, load_intervals
 
 type Rows = Iterator[tuple[str, str]]

@@ -18,8 +18,9 @@ from uttprep.filesystem.atomic import write_atomically
 from uttprep.filesystem.text import stream_text
 from uttprep.program import log
 from uttprep.text.markup_detection import MarkupDetector
-from uttprep.text.options import NormalizeOptions, TokenizerCache
+from uttprep.text.options import NormalizeOptions
 from uttprep.text.tokenizer import MAX_LINE_CHARACTERS
+from uttprep.text.tokenizer_cache import TokenizerCache
 from uttprep.text.word_counts import WordCounts, log_removed_characters
 
 _BLOCK_CHARACTERS = 1 << 19

@@ -19,7 +19,7 @@ from uttprep.errors import DataError, UsageError, format_count
 from uttprep.jobs.task import Result
 from uttprep.stage.output import StageOutput
 from uttprep.text.candidates import CandidateFinder, NumberSpan
-from uttprep.text.options import TokenizerCache
+from uttprep.text.tokenizer_cache import TokenizerCache
 from uttprep.workers.alignment_stage import TranscriptRows
 
 log = logging.getLogger(__name__)

@@ -20,7 +20,8 @@ from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import create_sorted_lookup
 from uttprep.text.language import are_compatible, load_language
-from uttprep.text.options import BY_UTTERANCE, TokenizerCache
+from uttprep.text.options import BY_UTTERANCE
+from uttprep.text.tokenizer_cache import TokenizerCache
 from uttprep.text.word_counts import WordCounts
 
 SHARD_BYTES = 1_000_000
