@@ -12,7 +12,6 @@ Example: uttprep align_text data/train_tok data/train_aligned
          uttprep align_text --acoustic-model facebook/wav2vec2-base-960h data/dev data/dev_aligned
 """
 
-import logging
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -22,6 +21,7 @@ from uttprep.datadir.table import stream_rows
 from uttprep.errors import format_count
 from uttprep.jobs.task import Result
 from uttprep.options import Destination, Source
+from uttprep.program import log
 from uttprep.segmentation.options import DEFAULT_MAX_SEGMENT_DURATION, MaxSegmentDuration
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import measure_durations
@@ -33,8 +33,6 @@ from uttprep.workers.alignment_stage import (
     list_rows,
     write_alignments,
 )
-
-log = logging.getLogger("uttprep")
 
 
 class AlignOptions(ModelOptions):

@@ -53,7 +53,7 @@ def test_job_results_1(tmp_path):
 def test_time_map_1(tmp_path):
     make_directory(tmp_path, {"time_map": "a 1 rec 16000 160000 32000 48000 0:8000 16000:48000\n"})
     kept = read_time_map(tmp_path / "time_map")["a"]
-    assert (kept.recording, kept.offset_seconds) == ("rec", 2.0)
+    assert (kept.recording, kept.offset / kept.rate) == ("rec", 2.0)
     assert kept.intervals == [(0.0, 0.5), (1.0, 3.0)]
 
 

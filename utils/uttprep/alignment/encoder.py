@@ -1,7 +1,6 @@
 """The encoder of a Whisper model: its download, its weights, and its output for 16 kHz samples."""
 
 import hashlib
-import logging
 import os
 from contextlib import suppress
 from itertools import pairwise
@@ -15,8 +14,7 @@ from uttprep.alignment.arrays import Floats
 from uttprep.alignment.mfcc import FRAME_RATE, FRAME_SHIFT, SAMPLE_RATE, compute_mel_power
 from uttprep.errors import DataError
 from uttprep.onnx_session import create_session
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 DEFAULT_ENCODER = "openai/whisper-tiny"
 WEIGHTS_FILENAME = "model.safetensors"

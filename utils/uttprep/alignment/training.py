@@ -1,6 +1,5 @@
 """Adapt the seed model to a corpus by cross-fitted Viterbi training."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -19,8 +18,7 @@ from uttprep.alignment.network import BATCH_SIZE, Layers, train_network
 from uttprep.alignment.scores import Calibration, StoredScores
 from uttprep.alignment.spelling import romanize_symbol
 from uttprep.errors import DataError
-
-log = logging.getLogger(__name__)
+from uttprep.program import log
 
 MAX_LOSS_RATIO = 0.7
 """Matching text has at most this fraction of the loss of the same text reversed."""

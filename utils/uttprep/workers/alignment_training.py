@@ -1,7 +1,6 @@
 """Encode a sample of the recordings, and adapt the seed model to it."""
 
 import heapq
-import logging
 import os
 import zlib
 from collections import deque
@@ -23,11 +22,10 @@ from uttprep.alignment.spelling import Symbols, create_speller, select_units
 from uttprep.alignment.training import Example, adapt_model
 from uttprep.audio.samples import Audio
 from uttprep.filesystem.filenames import escape_stem
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.stage.recordings import process_segments
 from uttprep.workers.alignment_stage import TranscribedRecording, TranscribedSegment, TranscriptRows
-
-log = logging.getLogger(__name__)
 
 FEATURES_DIRECTORY = ".features"
 _MAX_SECONDS, _MIN_SECONDS_PER_RECORDING = 3900, 300

@@ -1,6 +1,5 @@
 """The part of align_text that rewrites `text` with the reading of each number that was spoken."""
 
-import logging
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
@@ -17,12 +16,11 @@ from uttprep.datadir.table import stream_rows
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, UsageError, format_count
 from uttprep.jobs.task import Result
+from uttprep.program import log
 from uttprep.stage.output import StageOutput
 from uttprep.text.candidates import CandidateFinder, NumberSpan
 from uttprep.text.tokenizer_cache import TokenizerCache
 from uttprep.workers.alignment_stage import TranscriptRows
-
-log = logging.getLogger(__name__)
 
 READINGS_FILENAME = "utt2readings"
 
@@ -33,8 +31,8 @@ def read_tokenizer_settings(source: DataDir) -> dict[str, Any] | None:
         return None
     settings = source.read_tokenizer_options()
     for name in "vocab", "replacements", "keep_tokens", "punctuation":
-        path = Path(settings.get(name, ""))
-        if path.is_absolute() and not path.is_file():
+        path = settings.get(name)
+        if path not in (None, "remove", "keep") and not Path(path).is_file():
             log.warning(f"readings are not chosen, as {path}, which tokenized the text, is missing")
             return None
     return settings if settings.get("tokenize", True) else None
