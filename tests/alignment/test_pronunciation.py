@@ -48,6 +48,7 @@ def test_frequent_letters_are_units_but_rare_letters_and_syllables_are_romanized
         ("妈 m a1\n", {"妈": ("m", "a")}),
         (";;; A note\nbe B IY1 # old\nbee B IY #1\n", {"be": ("B", "IY"), "bee": ("B", "IY")}),
         ('"be","B IY"\ndon’t;D OW N T\n', {"be": ("B", "IY"), "don't": ("D", "OW", "N", "T")}),
+        ("a,b EY B\na AH\n", {"a,b": ("EY", "B"), "a": ("AH",)}),
         ("<eps> 0\nhello 1\n", {}),
         ("hello\nnew york\n", {}),
         ("new york\nlos angeles\n", {}),

@@ -11,7 +11,6 @@ from uttprep.audio.fingerprint import compute_fingerprint
 from uttprep.audio.reader import open_audio
 from uttprep.errors import DataError
 from uttprep.quality.duplicates import find_duplicates
-from uttprep.stage.pipeline import Pipeline, write_pipeline
 
 SPEECH = [synthesize_sentence(seed).samples for seed in range(8)]
 
@@ -148,7 +147,7 @@ def test_cut_recording_matches_its_uncut_copy(tmp_path):
     assert match_rows(tmp_path, rows) == {utt: "0" for utt in ids if not utt.startswith("c")}
 
 
-def test_run_with_supplied_vad_drops_the_training_copy_and_warns(tmp_path):
+def test_run_with_supplied_vad_flags_the_training_copy_and_warns(tmp_path):
     vad = {"vad.scp": "a 0.3:1.0 1.5:2.0\nb 0.3:2.0\n"}
     write_corpus(tmp_path / "src/big", {"a": SPEECH[0] / 2, "b": SPEECH[1]}, **vad)
     write_corpus(tmp_path / "src/held", {"a": SPEECH[2], "b": SPEECH[0]}, **vad)
@@ -158,31 +157,13 @@ def test_run_with_supplied_vad_drops_the_training_copy_and_warns(tmp_path):
     assert "audio of the set held is also in 1 utterance" in output.partition("== Warnings")[2]
     assert load_table(out / "big/final/duplicates") == {"a": "b held"}
     assert "duplicate_audio" not in (out / "held/final/flags").read_text()
-    assert load_table(out / "big/final/dropped")["a"].startswith("audio of a test set: held")
-    assert "No two sets share audio" in (out / "report.html").read_text()
+    assert "1 recording" in (out / "report.html").read_text()
     assert "same audio: held/b" in run_uttprep("explain_utt", out / "big", "a").stdout
 
-    options = *options, "--sets", "held big", "--drop-test-audio", "false", "--stage", 5
-    assert "Scores on held will be too good" in run_uttprep("run", *options).stderr
-    assert list(load_table(out / "big/final/utt2spk")) == ["a", "b"]
-    assert "1 recording" in (out / "report.html").read_text()
-
-    arguments = "--drop-flags", "duplicate_audio", out / "big/trimmed", out / "big/final"
-    assert "audio of the set" not in run_uttprep("filter_data_dir", *arguments).stderr
+    options = *options, "--sets", "held big", "--drop-flags", "duplicate_audio", "--stage", 5
+    assert "audio of the set" not in run_uttprep("run", *options).stderr
     assert list(load_table(out / "big/final/utt2spk")) == ["b"]
-
-
-@pytest.mark.parametrize(("other_set", "train_seeds"), [("dev", [0, 1]), ("test", [0])])
-def test_copy_of_dev_audio_or_of_a_whole_set_is_kept_with_a_warning(
-    other_set, train_seeds, fingerprints, tmp_path, caplog
-):
-    for name, seeds in (other_set, [0]), ("train", train_seeds):
-        rows = "".join(f"u{seed} {fingerprints[seed]}\n" for seed in seeds)
-        make_directory(tmp_path / name / "trimmed", {"text": rows, "utt2fingerprint": rows})
-    write_pipeline(tmp_path, Pipeline([], {"--sets": [f"train {other_set}"]}))
-    final = uttprep.filter_data_dir(tmp_path / "train/trimmed", tmp_path / "train/final")
-    assert len(final.utterances) == len(train_seeds)
-    assert f"Scores on {other_set} will be too good" in caplog.text
+    assert "No two sets share audio" in (out / "report.html").read_text()
 
 
 @pytest.mark.parametrize("unit", ["speaker", "recording", "utterance"])

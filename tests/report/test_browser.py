@@ -208,7 +208,7 @@ def test_duplicate_plays_its_original_from_another_set(open_report, tmp_path):
         speech = {f"{name}0": synthesize_sentence(0), f"{name}1": synthesize_sentence(seed)}
         write_speech_directory(tmp_path / name, speech)
     options = "--src", tmp_path, "--sets=train test", "--lang=und", "--method=energy"
-    run_uttprep("run", *options, "--drop-test-audio=false", "--out", tmp_path / "out")
+    run_uttprep("run", *options, "--out", tmp_path / "out")
     page = open_report(tmp_path / "out")
     assert "test/test0" in page.locator("#overlap").inner_text()
     original = find_card(page, "train/train0").locator(".original")

@@ -16,8 +16,9 @@ from uttprep.filesystem.text import read_text
 type Pronunciations = Mapping[str, tuple[str, ...]]
 
 _MAX_PHONE_COUNT = 500
-# CMUdict's comments and Kaldi's disambiguation symbols, and the delimiters and quotes of a CSV.
-_COMMENT_OR_SEPARATOR = re.compile(r'^;;;.*|[ \t]#[ \d].*|[,;"]', re.MULTILINE)
+# CMUdict's comments and Kaldi's disambiguation symbols.
+_COMMENT = re.compile(r"^;;;.*|[ \t]#[ \d].*", re.MULTILINE)
+_CSV_SYNTAX = re.compile('[,;"]')
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _PROBABILITY = re.compile(r"[\d.]+(?:e-\d+)?")
 # Stress, tone and word-position marks would split a phone into units with little data each.
@@ -35,7 +36,10 @@ class PronouncedWord(NamedTuple):
 
 def read_pronunciations(path: Path) -> Pronunciations:
     """The first pronunciation of each word of a lexicon.txt. A word list or words.txt has none."""
-    lines = _COMMENT_OR_SEPARATOR.sub(" ", read_text(path)).splitlines()
+    lines = list(filter(str.strip, _COMMENT.sub(" ", read_text(path)).splitlines()))
+    # Outside a CSV file, these marks belong to words, as in "1,000".
+    if sum("," in line or ";" in line for line in lines) > 0.9 * len(lines):
+        lines = [_CSV_SYNTAX.sub(" ", line) for line in lines]
     entries = [
         (word, tuple(map(_normalize_phone, filterfalse(_PROBABILITY.fullmatch, fields))))
         for word, *fields in filter(None, map(str.split, lines))

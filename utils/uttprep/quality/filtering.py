@@ -55,10 +55,7 @@ def filter_utterances(
         output.write_table(DUPLICATES_FILENAME, originals)
         analysis.add_flag("duplicate_audio", originals)
         add_reasons(_apply_flags({utt: flags[utt] for utt in originals}, options))
-        copies = {utt: value for utt, value in originals.items() if utt not in reasons}
-        # A run that trains on nothing but its test set does so on purpose.
-        may_drop = options.drop_test_audio and len(copies) + len(reasons) < len(columns.ids)
-        add_reasons(_check_leakage(copies, sets, may_drop))
+        _warn_of_leakage({utt: originals[utt] for utt in originals.keys() - reasons.keys()}, sets)
     for utt, reason in reasons.items():
         output.drop_utterance(utt, format_drop_reason(reason, flags.get(utt, [])))
     for utt, cause in _find_inconsistent_ids(columns):
@@ -104,22 +101,15 @@ def _find_originals(
     }
 
 
-def _check_leakage(
-    originals: Mapping[str, str], sets: Sequence[PrecedingSet], may_drop: bool
-) -> Iterator[tuple[str, str]]:
-    """Warn of the copies of a held-out set's audio, and give a drop reason for a test set's."""
+def _warn_of_leakage(originals: Mapping[str, str], sets: Sequence[PrecedingSet]) -> None:
     for each in sets:
         ids = [utt for utt, value in originals.items() if value.partition(" ")[2] == each.name]
-        if not (ids and each.is_held_out):
-            continue
-        outcome = f"Scores on {each.name} will be too good: add --drop-flags duplicate_audio."
-        if each.is_test and may_drop:
-            outcome = "Such copies are dropped, unless you add --drop-test-audio false."
-            yield from ((utt, f"audio of a test set: {each.name}") for utt in ids)
-        log.warning(
-            f"audio of the set {each.name} is also in {format_count(len(ids), 'utterance')} "
-            f"of this set, such as {min(ids)}. {outcome}"
-        )
+        if ids and each.is_held_out:
+            log.warning(
+                f"audio of the set {each.name} is also in {format_count(len(ids), 'utterance')} "
+                f"of this set, such as {min(ids)}. Scores on {each.name} will be too good: add "
+                "--drop-flags duplicate_audio."
+            )
 
 
 def _set_sizes(columns: UtteranceColumns, output: StageOutput) -> None:

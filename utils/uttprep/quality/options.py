@@ -27,9 +27,6 @@ class FilterOptions(JobOptions):
         f"drop utterances with one of these flags: {', '.join(FLAGS)}; or `any`",
         Syntax("FLAG,...", parse_flag_names, ","),
     ] = None
-    drop_test_audio: Annotated[
-        bool, "in a run with sets, drop the other sets' copies of a test set's recordings"
-    ] = True
     drop_list: Annotated[
         File | None,
         "drop the ids in this file, one per line, such as the drop.txt that the report saves",

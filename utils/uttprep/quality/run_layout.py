@@ -16,7 +16,6 @@ class PrecedingSet(NamedTuple):
     fingerprints: Path
     is_held_out: bool
     """Whether it evaluates a model that the filtered set helps to train or select."""
-    is_test: bool
 
 
 class RunLayout:

@@ -57,7 +57,7 @@ def list_preceding_sets(directory: Path) -> list[PrecedingSet]:
     own_rank = get_rank(Path(os.path.abspath(directory)).parent.name)
     tables = {get_rank(path.parent.name): path / FINGERPRINTS_FILENAME for path in others}
     return [
-        PrecedingSet(rank[2], path, own_rank[0] and rank[:2] < own_rank[:2], not rank[0])
+        PrecedingSet(rank[2], path, own_rank[0] and rank[:2] < own_rank[:2])
         for rank, path in sorted(tables.items())
         # OUT may still have a set that was renamed since, which is no original unless it is a test.
         if rank < own_rank and path.is_file() and (rank[2] in names or not rank[0])
