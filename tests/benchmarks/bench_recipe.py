@@ -54,8 +54,14 @@ def run(bench):
     clips = [soundfile.read(path, dtype="float32")[0] for path in paths]
     src = create_transcribed_corpus(bench, clips, bench.scale_count(4 * 3600))
     recipe = [*UTTPREP, "run", "--src", src, "--lang", "eng", "--out", out]
-    cost = bench.measure_command([*recipe, "--vocab", bench.data / "sppas/eng.vocab"], fresh=[out])
-    print_result("run: 4 h of WAV", cost, measure_peers(bench, src), 3.5, f"{cost.wall:.1f} s wall")
+    # The machine's speed drifts, so the repeats alternate between uttprep and its peers.
+    once, vocab = bench._replace(repeats=1), bench.data / "sppas/eng.vocab"
+    for _ in range(bench.repeats):
+        default = once.measure_command([*recipe, "--vocab", vocab], fresh=[out])
+        peer_cpu = measure_peers(once, src)
+        serial = once.measure_command([*recipe, "--vocab", vocab, "--nj=1"], fresh=[out])
+        for label, cost in ("run: 4 h of WAV", default), ("  with --nj 1", serial):
+            print_result(label, cost, peer_cpu, 3, f"{cost.wall:.1f} s wall")
 
     seconds = [clip[RATE : 2 * RATE] for clip in clips if len(clip) > 2 * RATE]
     create_transcribed_corpus(bench, seconds, bench.scale_count(10_000))
