@@ -4,6 +4,7 @@ import bench_alignment
 import bench_datadir
 import bench_duplicates
 import bench_import
+import bench_interfaces
 import bench_readings
 import bench_recipe
 import bench_report
@@ -20,6 +21,7 @@ from harness import run_benchmarks
 if __name__ == "__main__":
     run_benchmarks(
         bench_recipe.run,
+        bench_interfaces.run,
         bench_text.run,
         bench_spoken_forms.run,
         bench_vad.run,
