@@ -78,16 +78,16 @@ class AudioWriter:
         return WrittenAudio(f"{self._destination}/{relative_path}{suffix}", relative_path, frames)
 
     def queue_wav(self, stem: str, stream: SampleStream) -> WrittenAudio:
-        """As `write`, but by the next `flush`. Creating files in bursts keeps CPU caches warm."""
+        """As `write`, but deferred. Creating files in bursts keeps CPU caches warm."""
         if self._queued_samples > MAX_QUEUED_SAMPLES:
-            self.flush()
+            self.write_queued_files()
         blocks, relative_path = list(stream.blocks), f"{AUDIO_DIRECTORY}/{stem}.wav"
         frames = sum(map(len, blocks))
         self._queue.append((stem, SampleStream(stream.rate, stream.channels, blocks)))
         self._queued_samples += frames * stream.channels
         return WrittenAudio(f"{self._destination}/{relative_path}", relative_path, frames)
 
-    def flush(self) -> None:
+    def write_queued_files(self) -> None:
         for stem, stream in self._queue:
             self.write(stem, stem, stream)
         self._queue, self._queued_samples = [], 0

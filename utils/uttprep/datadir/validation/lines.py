@@ -21,31 +21,31 @@ def check_rows(
     keys that are duplicated or invalid after normalization.
     """
 
-    def report(description: str, example: str = "", remedy: str = REPAIR_REMEDY) -> None:
+    def report_problem(description: str, example: str = "", remedy: str = REPAIR_REMEDY) -> None:
         problems.add(name, description, remedy, example)
 
     name, previous_key = path.name, ""
     first_rows: dict[str, tuple[int, int]] = {}
-    for number, line in _read_numbered_lines(path, report):
+    for number, line in _read_numbered_lines(path, report_problem):
         key, separator, value = line.partition(" ")
         is_normalized = key and line.isprintable() and value == value.strip()
         if not is_normalized:
             if not (match := _FIELDS.match(line)):
-                report("a blank line", f"line {number}")
+                report_problem("a blank line", f"line {number}")
                 continue
             before, key, separator, value = match[1], match[2], match[3], match[4].rstrip()
             if irregular := (before + separator + match[4][len(value) :]).strip(" \t"):
                 example = f"line {number}: {describe_character(irregular[0])} in {line}"
-                report("whitespace other than space or tab", example)
+                report_problem("whitespace other than space or tab", example)
         if not is_normalized or invalid_keys is None or key in invalid_keys:
             first_number, value_hash = first_rows.setdefault(key, (number, hash(value)))
             if first_number != number:
                 example = f"lines {first_number} and {number}: {line}"
                 if value_hash == hash(value):
-                    report("a duplicate line", example)
+                    report_problem("a duplicate line", example)
                 else:
                     remedy = f"Delete the wrong line. Otherwise {fallback}"
-                    report("an id with conflicting values", example, remedy)
+                    report_problem("an id with conflicting values", example, remedy)
                 continue
             if name in RULES and (violation := check_line(name, key, value)):
                 example = f"{violation.detail} in {line}" if violation.detail else line
@@ -54,28 +54,30 @@ def check_rows(
                     remedy = "Kaldi rejects it. fix_data_dir substitutes the recording's duration."
                 elif not check_line(name, key, RULES[name].repair_value(value)):
                     remedy = REPAIR_REMEDY
-                report(violation.kind, f"line {number}: {example}", remedy)
+                report_problem(violation.kind, f"line {number}: {example}", remedy)
         if key < previous_key:
-            report("not in byte order", f"line {number}: {key} comes after {previous_key}")
+            report_problem("not in byte order", f"line {number}: {key} comes after {previous_key}")
         previous_key = key
         yield number, key, separator, value
 
 
-def _read_numbered_lines(path: Path, report: Callable[..., None]) -> Iterator[tuple[int, str]]:
+def _read_numbered_lines(
+    path: Path, report_problem: Callable[..., None]
+) -> Iterator[tuple[int, str]]:
     with path.open("rb") as file:
         if is_utf16 := file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            report("saved as UTF-16, which Kaldi cannot read")
+            report_problem("saved as UTF-16, which Kaldi cannot read")
     # Not `stream_text`, which hides the byte-order marks and line ends that this reports.
     with path.open(encoding="utf-16" if is_utf16 else "utf-8", newline="\n") as file:
         for number, line in enumerate(file, 1):
             if line[-1] != "\n":
                 if number == 1 and "\r" in line:
-                    report("lines end with CR, and not with LF")
+                    report_problem("lines end with CR, and not with LF")
                     yield from enumerate(line.removesuffix("\r").lstrip("\ufeff").split("\r"), 1)
                     return
-                report("no newline at the end", f"line {number}")
+                report_problem("no newline at the end", f"line {number}")
             if line[0] == "\ufeff":
-                report("a byte-order mark before the id", f"line {number}")
+                report_problem("a byte-order mark before the id", f"line {number}")
             if (line := line.removesuffix("\n"))[-1:] == "\r":
-                report("a Windows line end (CRLF)", f"line {number}")
+                report_problem("a Windows line end (CRLF)", f"line {number}")
             yield number, line.rstrip("\r").lstrip("\ufeff")

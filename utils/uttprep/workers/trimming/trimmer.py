@@ -38,7 +38,7 @@ class Trimmer:
         """The files of the results are complete once the iterator is exhausted."""
         yield from map(self._trim_recording, recordings)
         if self._writer:
-            self._writer.flush()
+            self._writer.write_queued_files()
 
     def _trim_recording(self, recording: Recording[TrimRequest]) -> Result:
         self._recording_id = recording.recording_id
