@@ -1,6 +1,7 @@
 """A small corpus of tones with its own vad.scp, so that a whole run needs no speech detector."""
 
 import base64
+import io
 import json
 import re
 import zlib
@@ -60,8 +61,16 @@ def run_recipe(src, out, *options):
 
 def read_payload(out):
     """The data that the report's script receives: one dict per set."""
-    encoded = re.search(r'id="payload"[^>]*>([^<]*)', (out / "report.html").read_text("utf-8"))[1]
-    return json.loads(zlib.decompress(base64.b64decode(encoded)))
+    encoded = re.search(r'data-base64="([^"]*)', (out / "report.html").read_text("utf-8"))[1]
+    stream, sets = io.BytesIO(zlib.decompress(base64.b64decode(encoded))), []
+    while header_length := int.from_bytes(stream.read(4)):
+        header = json.loads(stream.read(header_length))
+        columns = {name: [] for name in header["columns"]}
+        for block_lengths in zip(*header["columns"].values(), strict=True):
+            for values, length in zip(columns.values(), block_lengths, strict=True):
+                values.extend(json.loads(stream.read(length)))
+        sets.append(header | {"columns": columns})
+    return sets
 
 
 def run_segmentation(directory):

@@ -1,8 +1,9 @@
 """The searchable index of one set, as JSON columns for the page's script."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -19,6 +20,9 @@ from uttprep.quality.id_resolver import FORMER_ID_TABLES, SOURCE_IDS_FILENAME
 from uttprep.report.summary import SetSummary
 from uttprep.text.language import load_language
 
+# Few rows, so that the versions of a transcript are within zlib's 32 KB window of each other.
+_BLOCK_ROW_COUNT = 50
+
 
 class SetIndex:
     """A column has a value for each id in sorted order, which compresses best."""
@@ -28,7 +32,7 @@ class SetIndex:
         self._rows = np.array([summary.columns.index_by_id[utt] for utt in self._ids], np.intp)
         self._positions = np.full(len(summary.columns.ids), -1)
         self._positions[self._rows] = np.arange(len(ranks))
-        self._columns: dict[str, msgspec.Raw] = {}
+        self._columns: dict[str, list[bytes]] = {}
         self._add_column("id", self._ids)
         for name, table in ("rank", ranks), ("flags", summary.flags), ("reason", summary.reasons):
             self._add_column(name, [table.get(utt) for utt in self._ids])
@@ -59,17 +63,22 @@ class SetIndex:
         )
         return self._read_transcripts() | {
             "name": summary.results.name,
-            "columns": self._columns,
+            "columns": {name: list(map(len, blocks)) for name, blocks in self._columns.items()},
             "listedIds": sorted(summary.listed_ids),
             "anchors": sorted(summary.listed.items()),
             "isUnfiltered": not summary.listed_ids.issubset(reasons),
             "dropped": [(utt, reasons[utt][:300]) for utt in sorted(absent_ids)[:max_dropped]],
         }
 
+    def iterate_blocks(self) -> Iterator[bytes]:
+        """Each column's first block, then each one's second, ... Call `serialize_index` first."""
+        return chain.from_iterable(zip(*self._columns.values(), strict=True))
+
     def _add_column(self, name: str, values: Sequence[object]) -> None:
         """It is encoded at once, to save memory, and omitted if no row has a value."""
         if values.count(None) < len(values):
-            self._columns[name] = msgspec.Raw(msgspec.json.encode(values))
+            blocks = batched(values, _BLOCK_ROW_COUNT, strict=False)
+            self._columns[name] = list(map(msgspec.json.encode, blocks))
 
     def _read_column(self, *tables: str) -> list[str | None]:
         """The value in the last of `tables` that has one."""
@@ -124,7 +133,7 @@ class SetIndex:
         self._add_column("lowConfidence", low_confidence)
 
     def _read_transcripts(self) -> dict[str, Any]:
-        """The tokenizer's input, which is what a correction replaces. Adds two columns."""
+        """The tokenizer's input, which is what a correction replaces. Adds three columns."""
         results, listed_ids = self._summary.results, self._summary.listed_ids
         is_segmented = results.find_stage("segment_data") is not None
         sources = self._read_column(SOURCE_IDS_FILENAME) if is_segmented else self._read_column()
@@ -141,11 +150,10 @@ class SetIndex:
         uncorrected = {utt: transcripts.get(utt, "") for utt in corrections.keys() & needed}
         transcripts |= {utt: corrections[utt] for utt in uncorrected}
 
-        originals = self._read_column("text.original")
-        for position, utt in enumerate(self._ids):
-            if utt in transcripts and originals[position] in (None, transcripts[utt]):
-                originals[position] = transcripts.pop(utt)
-        self._add_column("original", originals)
+        own_texts = [None if v and v != utt else transcripts.pop(utt, None) for utt, v in pairs]
+        versions = list(zip(self._read_column("text.original"), own_texts, strict=True))
+        self._add_column("original", [own if text is None else text for text, own in versions])
+        self._add_column("transcript", [None if t in (None, own) else own for t, own in versions])
         return {
             "transcripts": sorted(transcripts.items()),
             "uncorrected": sorted(uncorrected.items()),

@@ -4,7 +4,7 @@ import base64
 import os
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
@@ -83,26 +83,17 @@ def _encode_payload(
     listed: Sequence[Reference],
     details: Mapping[Reference, Details],
 ) -> str:
-    """The script's data, as base64 of zlib-compressed JSON: an array with one object per set."""
+    """The script's data, in the format that templates/payload.js describes."""
     compressor, chunks = zlib.compressobj(3), list[bytes]()
     for summary in summaries:
         ranks = {utt: rank for rank, (owner, utt) in enumerate(listed) if owner is summary}
-        index = SetIndex(summary, ranks).serialize_index(
-            run.directory, MAX_LISTED // len(summaries)
-        )
-        index["details"] = [(utt, each) for (s, utt), each in details.items() if s is summary]
-        chunks += map(compressor.compress, chain([b"," if chunks else b"["], _stream_json(index)))
-    chunks += compressor.compress(b"]"), compressor.flush()
-    return base64.b64encode(b"".join(chunks)).decode()
-
-
-def _stream_json(mapping: Mapping[str, object]) -> Iterator[bytes]:
-    """One value at a time, so that the whole JSON is never in memory."""
-    yield b"{"
-    for index, (key, value) in enumerate(mapping.items()):
-        yield (b"," if index else b"") + msgspec.json.encode(key) + b":"
-        yield from _stream_json(value) if isinstance(value, dict) else [msgspec.json.encode(value)]
-    yield b"}"
+        index = SetIndex(summary, ranks)
+        header = index.serialize_index(run.directory, MAX_LISTED // len(summaries))
+        header["details"] = [(utt, each) for (s, utt), each in details.items() if s is summary]
+        encoded = msgspec.json.encode(header)
+        parts = chain([len(encoded).to_bytes(4), encoded], index.iterate_blocks())
+        chunks += map(compressor.compress, parts)
+    return base64.b64encode(b"".join([*chunks, compressor.flush()])).decode()
 
 
 def _render_page(

@@ -5,12 +5,6 @@ const SEARCHED_COLUMNS = ["text", "original", "formerId", "speaker"];
 /** The id as drop.txt and corrections.txt have it. Two sets may contain the same id. */
 const qualifyId = (set, id) => (set.name ? `${set.name}/${id}` : id);
 
-async function decodePayload() {
-  const bytes = Uint8Array.fromBase64(document.getElementById("payload").textContent);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return new Response(stream).json();
-}
-
 /** One object per utterance. Its other values stay in the columns until it is displayed. */
 function createRows(sets) {
   const rows = [];
@@ -19,7 +13,7 @@ function createRows(sets) {
     set.transcripts = new Map(set.transcripts);
     set.uncorrected = new Map(set.uncorrected);
     set.anchorsById = Map.groupBy(set.anchors.flatMap(([anchor, ids]) => ids.map((id) => ({ id, anchor }))), ({ id }) => id);
-    const { id: ids = [], rank, seconds, rate, mismatch, flags } = set.columns;
+    const [ids = [], rank, seconds, rate, mismatch, flags] = ["id", "rank", "seconds", "rate", "mismatch", "flags"].map((name) => set.columns[name]?.listValues());
     const addRow = (id, index, reason, isAbsent) =>
       rows.push({
         set, id, index, reason, isAbsent,
@@ -30,7 +24,7 @@ function createRows(sets) {
     ids.forEach((id, index) => addRow(id, index, null, false));
     for (const id of set.listedIds) addRow(id, undefined, set.isUnfiltered ? null : "listed in --drop-list", false);
     for (const [id, reason] of set.dropped) addRow(id, undefined, reason, true);
-    set.searchedColumns = SEARCHED_COLUMNS.map((name) => set.columns[name]).filter(Boolean);
+    set.searchedColumns = SEARCHED_COLUMNS.map((name) => set.columns[name]?.listValues()).filter(Boolean);
   }
   const rowsByKey = sets.some((set) => set.columns.copyOf) && new Map(rows.map((row) => [row.key, row]));
   for (const row of rowsByKey ? rows : []) {
@@ -40,7 +34,7 @@ function createRows(sets) {
   return rows;
 }
 
-const getValue = (row, column) => row.set.columns[column]?.[row.index] ?? null;
+const getValue = (row, column) => (row.index === undefined ? null : (row.set.columns[column]?.getValue(row.index) ?? null));
 
 /** The lines of drop.txt for `row`. A joined segment has its sources, whose ids outlast its own. */
 function listDropKeys(row) {
@@ -57,9 +51,14 @@ function listMatchingKeys(row) {
 /** `order` is "PROPERTY SIGN". Rows without the property come last in either direction. */
 function sortRows(rows, order) {
   const [property, sign] = order.split(" ");
-  const keys = new Float64Array(rows.map((row) => (row[property] == null ? Number.MAX_VALUE : sign * row[property])));
-  const positions = rows.map((row) => row.position).sort((a, b) => keys[a] - keys[b]);
-  return positions.map((position) => rows[position]);
+  const direction = Number(sign);
+  const [keys, positions] = [new Float64Array(rows.length), new Uint32Array(rows.length)];
+  for (let position = 0; position < rows.length; position++) {
+    const value = rows[position][property];
+    keys[position] = value == null ? Number.MAX_VALUE : direction * value;
+    positions[position] = position;
+  }
+  return Array.from(positions.sort((a, b) => keys[a] - keys[b]), (position) => rows[position]);
 }
 
 /** Those of `sortedRows` with every word and "quoted phrase" of `query`; an exact id comes first. */
@@ -84,7 +83,8 @@ function searchRows(rows, sortedRows, query, correctionsByRow) {
 /** For each utterance that `row` was made from, [key, id, transcript without any correction]. */
 function listTranscripts(row) {
   const sources = getValue(row, "sources");
+  const ownText = getValue(row, "transcript") ?? getValue(row, "original");
   return (sources ?? [row.id])
-    .map((id) => [qualifyId(row.set, id), id, row.set.uncorrected.get(id) ?? row.set.transcripts.get(id) ?? (sources ? null : getValue(row, "original"))])
+    .map((id) => [qualifyId(row.set, id), id, row.set.uncorrected.get(id) ?? row.set.transcripts.get(id) ?? (sources ? null : ownText)])
     .filter(([, , text]) => text !== null);
 }
