@@ -68,6 +68,20 @@ def test_transcripts_are_shown_as_text(page):
     assert find_card(page, "bob-2").locator(".text").first.get_attribute("lang") == "zh"
 
 
+def test_overhanging_glyph_is_not_clipped(page):
+    """The scroll container of a transcript extends left of its first character."""
+    inset = """(text) => {
+        const range = new Range();
+        range.selectNodeContents(text);
+        return range.getBoundingClientRect().left - text.getBoundingClientRect().left;
+    }"""
+    assert find_card(page, "ann-1").locator(".text").first.evaluate(inset) >= 2
+
+
+def test_coverage_mentions_no_linked_audio_if_all_is_embedded(page):
+    assert page.inner_text("#coverage").endswith("8 utterances. Their audio is embedded.")
+
+
 def test_search_and_sort(page):
     assert "holds all 8 utterances" in page.inner_text("#coverage")
     for query, expected in {
@@ -155,6 +169,7 @@ def test_pages_and_audio_from_the_run_directory(open_report, finished_run, tmp_p
     shutil.copyfile(finished_run.with_name("corpus-0.wav"), audio)
     make_report(tmp_path / "out")
     page = open_report(tmp_path / "out")
+    assert "the rest plays" in page.inner_text("#coverage")
     page.get_by_role("button", name="Next page").click()
     assert list_ids(page) == ids[20:40]
     record_playback(page)

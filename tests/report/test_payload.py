@@ -7,24 +7,29 @@ from report.pages import find_card, list_ids
 from uttprep.steps.make_report import make_report
 
 
+def format_table(table):
+    return "".join(f"{utt} {value}\n" for utt, value in table.items())
+
+
 def test_each_row_has_its_own_values_across_blocks(open_report, tmp_path):
     generator = random.Random(0)
     texts = {
         f"u{index:04}": "".join(generator.choices("aé天𠀀", k=generator.randrange(1, 200)))
         for index in range(1001)
     }
-    speakers = {utt: f"s{utt}" for utt in texts}
-    tables = {
-        name: "".join(f"{utt} {value}\n" for utt, value in table.items())
-        for name, table in {"text": texts, "utt2spk": speakers}.items()
-    }
-    make_directory(tmp_path / "out/tokenized", tables)
-    make_report(tmp_path / "out")
-    page = open_report(tmp_path / "out")
+    tokenized = {utt: text.upper() for utt, text in texts.items()}
+    originals = {utt: f"{text}." for utt, text in texts.items()}
+    out = tmp_path / "out"
+    make_directory(out / "clean", {"text": format_table(texts)})
+    tables = {"text": format_table(tokenized), "text.original": format_table(originals)}
+    make_directory(out / "tokenized", tables)
+    make_report(out)
+    page = open_report(out)
     assert "holds all 1,001 utterances" in page.inner_text("#coverage")
     for utt in "u0000", "u0049", "u0050", "u0999", "u1000":
         page.fill("#search", utt)
         assert list_ids(page) == [utt]
         card = find_card(page, utt)
-        assert card.locator(".text").last.inner_text() == texts[utt]
-        assert f"speaker {speakers[utt]}" in card.inner_text()
+        assert card.locator(".text").all_inner_texts() == [originals[utt], tokenized[utt]]
+        card.get_by_role("button", name="Correct").click()
+        assert card.get_by_role("textbox").input_value() == texts[utt]

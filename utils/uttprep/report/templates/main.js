@@ -19,7 +19,11 @@ let activeCard = null;
 let selectedCount = 0;
 
 const isSelected = (row) => state.drops.size > 0 && listMatchingKeys(row).some((key) => state.drops.has(key));
-const isCorrected = (row) => state.corrections.size > 0 && listTranscripts(row).some(([key]) => state.corrections.has(key));
+// The ids are tested first, so that a scan of all rows does not parse every transcript.
+const isCorrected = (row) =>
+  state.corrections.size > 0 &&
+  (getValue(row, "sources") !== null || state.corrections.has(row.key)) &&
+  listTranscripts(row).some(([key]) => state.corrections.has(key));
 
 function passesFilters(row) {
   const { flag, set, state: reviewState } = view.filters;
@@ -269,6 +273,6 @@ const total = Math.max(Number(section.dataset.total), rows.length);
 const embeddedCount = sets.flatMap((set) => [...set.details.values()]).filter((details) => details.before || details.after).length;
 getById("coverage").textContent =
   (rows.length < total ? `This page holds the ${formatNumber(rows.length)} most suspect of ${formatNumber(total)} utterances.` : `This page holds all ${formatNumber(total)} utterances.`) +
-  ` The audio of ${embeddedCount} is embedded; the rest plays when the page is opened in the run's directory.`;
+  (embeddedCount === rows.length ? " Their audio is embedded." : ` The audio of ${embeddedCount} is embedded; the rest plays when the page is opened in the run's directory.`);
 restoreView();
 renderSelection();
