@@ -108,7 +108,7 @@ def run_command(src: Source | None, dst: Destination | None, options: ExplainOpt
     elif src is None:
         from uttprep.text.explanation import format_explanation
 
-        print(format_explanation(TokenizerCache(values).get(), sentence, options.markup))
+        print(format_explanation(TokenizerCache(values).get_tokenizer(), sentence, options.markup))
     else:
         raise UsageError("--explain takes one sentence in quotes, and no SRC or DST.")
 

@@ -89,6 +89,17 @@ def test_a_reading_with_another_ending_than_the_spoken_one_is_flagged(tmp_path):
     assert aligned.read_table("flags.alignment") == {"instrumental": "transcript_mismatch"}
 
 
+def test_readings_stay_with_a_warning_if_a_file_of_the_tokenizer_is_gone(corpus, tmp_path):
+    (vocab := tmp_path / "vocab").write_text("eins\n")
+    tokenized = tokenize_text(corpus / "src", tmp_path / "tok", lang="utt2lang", vocab=vocab)
+    vocab.unlink()
+    process = run_uttprep(
+        "align_text", "--acoustic-model", SEED_PATH, tokenized.path, tmp_path / "dst"
+    )
+    assert f"readings are not chosen, as {vocab}" in process.stderr
+    assert load_table(tmp_path / "dst/text") == tokenized.text
+
+
 def test_each_number_of_a_long_utterance_is_chosen(tmp_path):
     readings = ["einhundertachtundsiebzig", "eins sieben acht", "eins achtundsiebzig"] * 4
     places = "Keller Garten Turm Flur Wald Hafen Park Dorf Zug Saal Hof Markt".split()  # noqa: SIM905

@@ -74,7 +74,7 @@ def test_a_lexicon_gives_oov_and_a_changed_one_redoes_the_stage(tokenize, tmp_pa
     assert "skipped" in tokenize(files, "--lang", "eng", "--vocab", vocab)[1]
 
     record = read_record(dst)
-    rebuilt = TokenizerCache(record.options | record.paths).get()
+    rebuilt = TokenizerCache(record.options | record.paths).get_tokenizer()
     assert rebuilt.tokenize("New York") == ["NEW_YORK"]
 
     vocab.write_text("big\nYork\n")
@@ -210,6 +210,14 @@ def test_later_stages_count_words_by_the_delimiter(tmp_path, delimiter):
     assert "3 of 4" in uttprep.explain_utt(out, "a").description
 
 
+def format_tables(rows):
+    """`rows` has the language and the transcript of each utterance."""
+    return {
+        name: "".join(f"{key} {row[index]}\n" for key, row in rows.items())
+        for index, name in enumerate(["utt2lang", "text"])
+    }
+
+
 def test_digits_and_signs_are_flagged_unless_they_spell_a_word_or_a_tag(tokenize):
     rows = {
         "a": ("hun", "2015-ben"),
@@ -220,11 +228,7 @@ def test_digits_and_signs_are_flagged_unless_they_spell_a_word_or_a_tag(tokenize
         "f": ("und", "ka=nere"),
         "g": ("eng", "the 5th, 50% @"),
     }
-    files = {
-        name: "".join(f"{key} {row[index]}\n" for key, row in rows.items())
-        for index, name in enumerate(["utt2lang", "text"])
-    }
-    dst, output = tokenize(files, "--lang", "utt2lang")
+    dst, output = tokenize(format_tables(rows), "--lang", "utt2lang")
     assert load_table(dst / "flags.text") == dict.fromkeys("acef", "unverbalized")
     assert "--align true" in output
 
@@ -238,11 +242,7 @@ def test_unambiguous_roman_numeral_is_flagged_without_a_rule_file(tokenize):
         "e": ("ron", "CÂND VII?"),
         "f": ("eng", "Henry VIII"),
     }
-    files = {
-        name: "".join(f"{key} {row[index]}\n" for key, row in rows.items())
-        for index, name in enumerate(["utt2lang", "text"])
-    }
-    dst, output = tokenize(files, "--lang", "utt2lang")
+    dst, output = tokenize(format_tables(rows), "--lang", "utt2lang")
     assert load_table(dst / "flags.text") == dict.fromkeys("abc", "unverbalized")
     assert "XIX" in output
 

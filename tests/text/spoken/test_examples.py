@@ -55,8 +55,8 @@ def test_language_file_in_documentation_is_complete():
         "```toml(.*?)```", (ROOT / "docs/contributing/language-rules.md").read_text("utf-8"), re.S
     )
     data = tomllib.loads(example[1])
-    verbalize = Verbalizer(Language("deu", data["locale"], data=data)).verbalize
-    assert " ".join(verbalize("z. B. am 3. März um 1:05 Uhr 2,50 € für 1-2 kg").split()) == (
+    verbalize_text = Verbalizer(Language("deu", data["locale"], data=data)).verbalize_text
+    assert " ".join(verbalize_text("z. B. am 3. März um 1:05 Uhr 2,50 € für 1-2 kg").split()) == (
         "zum Beispiel am dritten März um ein Uhr fünf zwei Euro fünfzig Cent "
         "für ein bis zwei Kilogramm"
     )

@@ -12,13 +12,13 @@ lo lt lv mk ms mt my nb ne ro sk sl sq sr sv sw ta th tr uk""".split()  # noqa: 
 NUMBERS = "0 1 2 14 18 21 99 100 200 600 2000 21345 300000 2000000 5000000000 -1"
 
 
-def verbalize(lang, text):
-    return " ".join(Verbalizer(load_language(lang)).verbalize(text).split())
+def verbalize_text(lang, text):
+    return " ".join(Verbalizer(load_language(lang)).verbalize_text(text).split())
 
 
 @pytest.mark.parametrize("lang", LANGUAGES)
 def test_number_words_use_one_script_and_no_digits(lang):
-    spoken = verbalize(lang, NUMBERS.replace(" ", "; "))
+    spoken = verbalize_text(lang, NUMBERS.replace(" ", "; "))
     letters = [char for char in spoken if unicodedata.category(char) in ("Lu", "Ll", "Lo")]
     assert len({unicodedata.name(char).split()[0] for char in letters}) == 1
     assert not any(map(str.isdecimal, spoken))
@@ -36,7 +36,7 @@ def test_number_words_use_one_script_and_no_digits(lang):
     ],
 )
 def test_short_currency_name_follows_scale_word(lang, written, expected):
-    assert verbalize(lang, written) == expected
+    assert verbalize_text(lang, written) == expected
 
 
 @pytest.mark.parametrize(
@@ -44,4 +44,4 @@ def test_short_currency_name_follows_scale_word(lang, written, expected):
     [("ee", "-5 °C, 50%", "−°%"), ("mt", "$5, 3 £, 9°", "$£°"), ("qu", "% 7 ‰", "%‰")],
 )
 def test_symbol_without_a_name_is_retained(lang, written, symbols):
-    assert set(symbols) <= set(verbalize(lang, written))
+    assert set(symbols) <= set(verbalize_text(lang, written))

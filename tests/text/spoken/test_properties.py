@@ -28,7 +28,7 @@ numeric_lines = st.lists(st.sampled_from(FRAGMENTS), max_size=12).map("".join)
 
 @cache
 def get_verbalizer(lang):
-    return Verbalizer(load_language(lang)).verbalize
+    return Verbalizer(load_language(lang)).verbalize_text
 
 
 @cache

@@ -44,7 +44,7 @@ def applied_rules():
             applied.setdefault(code, [])
             if lang not in verbalizers:
                 verbalizers[lang] = Verbalizer(language.load_language(lang))
-            verbalizers[lang].verbalize(clean_text(written))
+            verbalizers[lang].verbalize_text(clean_text(written))
     return applied
 
 

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from pathlib import Path
 
+from uttprep.annotations import textgrid
 from uttprep.annotations.ctm import read_ctm
-from uttprep.annotations.textgrid import INTERVAL_TIER, LabeledInterval, Tier, format_textgrid
+from uttprep.annotations.textgrid import INTERVAL_TIER, LabeledInterval, Tier
 from uttprep.datadir.directory import DataDir
 from uttprep.filesystem.filenames import escape_stems
 
@@ -25,19 +26,8 @@ def write_textgrids(
         tiers = [
             Tier(INTERVAL_TIER, f"{speaker} - words{f' {index + 1}' if index else ''}", intervals)
             for speaker, speaker_words in sorted(words[recording_id].items())
-            for index, intervals in enumerate(_separate_overlaps(speaker_words))
+            for index, intervals in enumerate(textgrid.pack_tiers([each] for each in speaker_words))
         ]
         duration = max([duration, *(tier.entries[-1].end for tier in tiers)])
-        text = format_textgrid(tiers or [Tier(INTERVAL_TIER, "words", [])], duration)
+        text = textgrid.format_textgrid(tiers or [Tier(INTERVAL_TIER, "words", [])], duration)
         (directory / f"{stems.get(recording_id, recording_id)}.TextGrid").write_text(text, "utf-8")
-
-
-def _separate_overlaps(intervals: list[LabeledInterval]) -> list[list[LabeledInterval]]:
-    """A tier cannot hold overlapping words, as from overlapping segments of one speaker."""
-    tiers: list[list[LabeledInterval]] = []
-    for interval in sorted(intervals):
-        tier = next((tier for tier in tiers if tier[-1].end <= interval.start), None)
-        if tier is None:
-            tiers.append(tier := [])
-        tier.append(interval)
-    return tiers

@@ -104,6 +104,17 @@ def format_textgrid(tiers: Iterable[Tier], duration: float) -> str:
     return str(getTextgridAsStr(textgrid, "long_textgrid", includeBlankSpaces=True))
 
 
+def pack_tiers(parts: Iterable[list[LabeledInterval]]) -> list[list[LabeledInterval]]:
+    """A tier cannot hold overlapping intervals, so each part goes to the first that has room."""
+    tiers: list[list[LabeledInterval]] = []
+    for part in sorted(filter(None, parts)):
+        if available := next((tier for tier in tiers if tier[-1].end <= part[0].start), None):
+            available.extend(part)
+        else:
+            tiers.append(list(part))
+    return tiers or [[]]
+
+
 def round_time(seconds: float) -> float:
     """Remove floating-point noise, and values so small that praatio would write an exponent."""
     return round(seconds, 9) if seconds >= 1e-4 else 0

@@ -137,7 +137,7 @@ class DataDir:
     def utt2spk(self) -> Mapping[str, str]:
         if self.has_file("utt2spk"):
             return self.read_table("utt2spk")
-        speakers = dict(chain.from_iterable(map(Block.rows, self._infer_utt2spk())))
+        speakers = dict(chain.from_iterable(map(Block.iter_rows, self._infer_utt2spk())))
         return {utt: speakers[utt] for utt in self.utterances}
 
     @cached_property

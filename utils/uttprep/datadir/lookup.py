@@ -39,7 +39,7 @@ def scan_rows(path: Path, substrings: Set[str]) -> Iterator[tuple[str, str]]:
     """The rows of every block that may contain one of `substrings`."""
     for text in read_line_batches(path):
         if len(substrings) > _MAX_SUBSTRING_SEARCHES or any(map(text.__contains__, substrings)):
-            yield from parse_block(text).rows()
+            yield from parse_block(text).iter_rows()
 
 
 def _bisect_file(data: mmap.mmap, key: str) -> str | None:

@@ -21,7 +21,7 @@ from uttprep.datadir.size import DURATION_TABLES, Size, measure_size, measure_su
 from uttprep.datadir.table import (
     build_conflict_error,
     join_lines,
-    read_blocks,
+    read_rows,
     select_aligned_lines,
     write_blocks,
 )
@@ -215,7 +215,7 @@ def _read_keyed_lines(path: Path) -> Iterator[KeyedLine]:
 
 def _read_stm_lines(source: DataDir) -> Iterator[KeyedLine]:
     """The lines of `stm`, keyed by the recording that has their file and channel."""
-    rows = (row for b in read_blocks(source.path / "reco2file_and_channel") for row in b.rows())
+    rows = read_rows(source.path / "reco2file_and_channel")
     recordings = {tuple(value.encode().split()): key.encode() for key, value in rows}
     for key, line in _read_keyed_lines(source.path / "stm"):
         yield recordings.get((key, *line.split(None, 2)[1:2]), key), line

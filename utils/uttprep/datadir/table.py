@@ -57,7 +57,7 @@ class Block:
     def values(self) -> list[str]:
         return [line.partition(" ")[2] for line in self.lines]
 
-    def rows(self) -> Iterator[tuple[str, str]]:
+    def iter_rows(self) -> Iterator[tuple[str, str]]:
         return zip(self.keys, self.values(), strict=True)
 
 
@@ -218,9 +218,14 @@ def read_sorted_blocks(path: Path) -> Iterator[Block]:
         yield block
 
 
+def read_rows(path: Path) -> Iterator[tuple[str, str]]:
+    """`read_blocks` as (key, value) pairs."""
+    return chain.from_iterable(map(Block.iter_rows, read_blocks(path)))
+
+
 def stream_rows(path: Path) -> Iterator[tuple[str, str]]:
     """`stream_table` as (key, value) pairs."""
-    return chain.from_iterable(map(Block.rows, stream_table(path)))
+    return chain.from_iterable(map(Block.iter_rows, stream_table(path)))
 
 
 def format_rows(rows: Iterable[tuple[str, str]]) -> Iterator[str]:

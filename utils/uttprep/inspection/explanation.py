@@ -99,8 +99,8 @@ def _describe_text(results: SetResults, history: History) -> Rows:
 def _describe_passes(record: Record, history: History, line: str, stored: str) -> Rows:
     """Only the result is stored, so the tokenizer runs again with the stage's options."""
     try:
-        tokenizer = TokenizerCache(record.options | record.paths).get(history.get_last("utt2lang"))
-        passes = tokenizer.explain(line)
+        tokenizers = TokenizerCache(record.options | record.paths)
+        passes = tokenizers.get_tokenizer(history.get_last("utt2lang")).explain(line)
     except (DataError, UsageError, OSError) as error:
         yield from [("tokenized", stored), ("note", f"the passes cannot be shown: {error}")]
         return

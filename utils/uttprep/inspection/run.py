@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.table import read_blocks
+from uttprep.datadir.table import read_rows
 from uttprep.errors import DataError
 from uttprep.quality.flags import FLAGS_FILENAME, list_flag_tables
 from uttprep.stage.pipeline import PIPELINE_FILENAME, Pipeline, PipelineStage, read_pipeline
@@ -41,8 +41,7 @@ class Stage(DataDir):
 
     def iterate_rows(self, name: str) -> Iterator[tuple[str, str]]:
         """In file order, with repeated keys. A missing table has none."""
-        for block in read_blocks(self.get_path(name)) if self.has_file(name) else ():
-            yield from block.rows()
+        return read_rows(self.get_path(name)) if self.has_file(name) else iter(())
 
     def list_flag_tables(self) -> list[str]:
         """filter_data_dir merges the `flags.*` tables into one."""

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from uttprep.audio.samples import Audio
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.table import read_blocks
+from uttprep.datadir.table import read_rows
 from uttprep.datadir.validation.problems import ProblemReport
 from uttprep.datadir.validation.rules import DURATION_TOLERANCE
 from uttprep.datadir.values import parse_number, parse_segment
@@ -51,8 +51,7 @@ def check_audio(data: DataDir, thread_count: int, problems: ProblemReport) -> No
 def _read_rows(data: DataDir, name: str) -> Iterator[tuple[str, str]]:
     """The readable rows of a table, whose errors `Validator` reports."""
     with suppress(DataError):
-        for block in read_blocks(data.get_path(name)):
-            yield from block.rows()
+        yield from read_rows(data.get_path(name))
 
 
 def _check_recording(recording: Recording[_Duration]) -> list[tuple[str, str, str]]:

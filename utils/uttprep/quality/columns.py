@@ -119,7 +119,7 @@ class UtteranceColumns:
         for indices, block in self.iterate_blocks("time_map"):
             fields = _TIME_MAP_FIELDS.findall(b"\n" + block.data)
             if len(fields) != len(indices):
-                maps = (parse_time_map(self.data, utt, value) for utt, value in block.rows())
+                maps = (parse_time_map(self.data, utt, value) for utt, value in block.iter_rows())
                 fields = [(time_map.rate, time_map.frames) for time_map in maps]
             numbers = np.fromiter(map(float, chain.from_iterable(fields)), float)
             rates[indices], frames[indices] = numbers.reshape(-1, 2).T

@@ -12,7 +12,7 @@ from uttprep.datadir.carry import carry_files, write_speaker_tables
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import DROPPED_FILENAME
 from uttprep.datadir.size import Size, measure_size
-from uttprep.datadir.table import read_blocks
+from uttprep.datadir.table import read_rows
 from uttprep.errors import DataError, UsageError, format_truncated_list
 from uttprep.filesystem.atomic import sync_file_system
 from uttprep.jobs.results import METADATA_DIRECTORY
@@ -183,9 +183,8 @@ def _read_replaceable_record(destination: Path, command: str) -> Record | None:
 
 
 def _check_audio_outside(source: DataDir, destination: Path) -> None:
-    blocks = read_blocks(source.get_path("wav.scp")) if source.has_file("wav.scp") else ()
-    entries = (entry for block in blocks for entry in block.values())
-    parents = {os.path.dirname(path) for entry in entries for path in list_entry_paths(entry)}
+    rows = read_rows(source.get_path("wav.scp")) if source.has_file("wav.scp") else ()
+    parents = {os.path.dirname(path) for _, entry in rows for path in list_entry_paths(entry)}
     if any(Path(parent).resolve().is_relative_to(destination) for parent in parents if parent):
         raise DataError(f"the audio of {source.path} is inside {destination}. Choose another DST.")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from uttprep.datadir.directory import DataDir, get_first_field
 from uttprep.datadir.schema import get_spec
-from uttprep.datadir.table import read_blocks, write_blocks, write_table
+from uttprep.datadir.table import read_rows, write_blocks, write_table
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, format_truncated_list
 from uttprep.filesystem.atomic import link_or_copy
@@ -129,10 +129,9 @@ def _read_changed_rows(old_path: Path, new_path: Path) -> Mapping[str, str]:
     """Rows that were only added, removed, reordered or respaced make no other row stale."""
     old = {}
     with suppress(DataError):  # The edit may have corrected the encoding.
-        old = {key: value for block in read_blocks(old_path) for key, value in block.rows()}
+        old = dict(read_rows(old_path))
     return {
         key: value
-        for block in read_blocks(new_path)
-        for key, value in block.rows()
+        for key, value in read_rows(new_path)
         if (old_value := old.get(key, value)) != value and old_value.split() != value.split()
     }

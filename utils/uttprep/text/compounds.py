@@ -35,11 +35,11 @@ class CompoundSplitter:
         # Fast paths for the commonest shapes; a test checks that they agree with the search.
         lexicon = self._lexicon
         if not _find_separator(token):
-            return lexicon.respell(token)
+            return lexicon.respell_word(token)
         clitic, _, host = token.partition("'")
         if host.isalpha() and lexicon.fold(f"{clitic}'") in self._clitics and token not in lexicon:
-            whole = lexicon.respell(token)
-            return f"{clitic}' {lexicon.respell(host)}" if whole is token else whole
+            whole = lexicon.respell_word(token)
+            return f"{clitic}' {lexicon.respell_word(host)}" if whole is token else whole
         if token[0].isalpha() and token[-1].isalpha() and token in lexicon:
             return token
         left, _, right = token.partition("-")
@@ -134,6 +134,6 @@ class CompoundSplitter:
                 word = token[first:last]
                 if self._is_listed(word) or self._is_elided(word):
                     return word, first, last
-                if (spelling := self._lexicon.respell(word)) is not word:
+                if (spelling := self._lexicon.respell_word(word)) is not word:
                     return spelling, first, last
         return None

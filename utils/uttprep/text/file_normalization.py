@@ -33,7 +33,7 @@ type _Output = tuple[bytes, Counter[str], list[int]]
 
 
 def normalize_file(input_path: str, output_path: str, options: NormalizeOptions) -> None:
-    tokenizer = TokenizerCache(asdict(options)).get()
+    tokenizer = TokenizerCache(asdict(options)).get_tokenizer()
     input_name = "standard input" if input_path == "-" else input_path
 
     def normalize_block(block: _Block) -> _Output:

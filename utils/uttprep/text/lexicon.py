@@ -110,7 +110,7 @@ class Lexicon:
     def __iter__(self) -> Iterator[str]:
         return iter(self._exact_words)
 
-    def respell(self, word: str) -> str:
+    def respell_word(self, word: str) -> str:
         """Expand œ and æ if only the expanded form is in the lexicon; else return `word`."""
         if word.isascii() or not _LIGATURE.search(word) or word in self:
             return word

@@ -143,7 +143,7 @@ class Tokenizer:
         text = line.replace("’", "'")
         if self._find_active_character(text) or len(line) > MAX_LINE_CHARACTERS:
             text = self.parse_line(line, faked=faked)
-        return self.split_verbalized(line, self.verbalizer.verbalize(text))
+        return self.split_verbalized(line, self.verbalizer.verbalize_text(text))
 
     def parse_line(self, line: str, *, faked: bool = False) -> str:
         """The output of the passes before the verbalizer."""
@@ -194,7 +194,7 @@ class Tokenizer:
     def explain(self, line: str, *, faked: bool = False) -> list[tuple[str, str]]:
         """The name of each pass and the text after it, in which `|` stands for punctuation."""
         parsed = self.parse_line(line, faked=faked)
-        verbalized = self._finish_verbalization(line, self.verbalizer.verbalize(parsed))
+        verbalized = self._finish_verbalization(line, self.verbalizer.verbalize_text(parsed))
         words = self._splitter.split_text(verbalized)
         outputs = {
             "clean": self._orthography.clean_line(line),
@@ -272,7 +272,7 @@ class Tokenizer:
     def _tokenize_texts(
         self, lines: list[str], texts: list[str], counts: WordCounts | None = None
     ) -> list[str]:
-        texts = list(map(self.verbalizer.verbalize, texts))
+        texts = list(map(self.verbalizer.verbalize_text, texts))
         if self._needs_finishing:
             texts = list(map(self._finish_verbalization, lines, texts))
         outputs: list[str] = []

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class TokenizerCache:
     """A tokenizer for each language, from the options of `tokenize_text` by their Python names.
 
-    From the record of a finished stage: `TokenizerCache(record.options | record.paths).get(lang)`.
+    Those of a finished stage are `record.options | record.paths`.
     """
 
     def __init__(self, options: Mapping[str, Any]) -> None:
@@ -37,7 +37,7 @@ class TokenizerCache:
         fields = {"format_version": TOKENIZER_FORMAT_VERSION, "options": self.settings}
         (directory / TOKENIZER_FILENAME).write_text(json.dumps(fields, indent=1) + "\n")
 
-    def get(self, lang: str | None = None) -> Tokenizer:
+    def get_tokenizer(self, lang: str | None = None) -> Tokenizer:
         """`lang` is the utterance's value in utt2lang; only `--lang utt2lang` looks at it."""
         from uttprep.text.language import load_language
         from uttprep.text.passthrough import PassthroughTokenizer

@@ -51,20 +51,9 @@ def map_textgrids(keys: Mapping[Path, str], mapper: TimeMapper) -> dict[str, str
 
 def _merge_tiers(tier_parts: _TierParts) -> Iterator[Tier]:
     for (kind, name, _), parts in tier_parts.items():
-        merged = _merge_intervals(parts) if kind == INTERVAL_TIER else [_merge_points(parts)]
+        merged = textgrid.pack_tiers(parts) if kind == INTERVAL_TIER else [_merge_points(parts)]
         for number, entries in enumerate(merged, 1):
             yield Tier(kind, f"{name} {number}" if number > 1 else name, entries)
-
-
-def _merge_intervals(parts: list[list[LabeledInterval]]) -> list[list[LabeledInterval]]:
-    """Utterances that overlap in their recording need separate tiers."""
-    tiers: list[list[LabeledInterval]] = []
-    for part in sorted(filter(None, parts)):
-        if available := next((tier for tier in tiers if tier[-1].end <= part[0].start), None):
-            available.extend(part)
-        else:
-            tiers.append(list(part))
-    return tiers or [[]]
 
 
 def _merge_points(parts: list[list[LabeledInterval]]) -> list[LabeledInterval]:

@@ -56,7 +56,7 @@ class ReadingChooser:
         if is_edited or not (self._tokenizers and rows.original):
             return []
         try:
-            finder = self._get_finder(self._tokenizers.get(rows.language))
+            finder = self._get_finder(self._tokenizers.get_tokenizer(rows.language))
             spans = [
                 finder.find_spans(rows.original, tokens, faked=bool(index))
                 for index, tokens in enumerate(self._split_lines(rows))
@@ -82,7 +82,7 @@ class ReadingChooser:
             for span, choice in zip(spans[0], choices, strict=True)
             if choice
         )
-        tokenizer = self._tokenizers.get(rows.language)
+        tokenizer = self._tokenizers.get_tokenizer(rows.language)
         changed["oov"] = " ".join(tokenizer.find_oov_tokens(spoken[0]))
         unread = " ".join(s.written for s, c in zip(spans[0], choices, strict=True) if not c)
         has_roman_numeral = tokenizer.list_roman_numerals(unread)

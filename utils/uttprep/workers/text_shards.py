@@ -86,7 +86,7 @@ def tokenize_shards(job: Job[dict[str, Any]], shards: Iterable[Shard]) -> Iterat
                 cause = f"has an {error}" if lang else "gives no language"
                 errors |= dict.fromkeys(transcripts, f"{BY_UTTERANCE} {cause}")
                 continue
-            ids, tokenizer, counts = list(transcripts), tokenizers.get(lang), WordCounts()
+            ids, tokenizer, counts = list(transcripts), tokenizers.get_tokenizer(lang), WordCounts()
             batch = tokenizer.batch(transcripts.values(), counts)
             errors |= {ids[index]: cause for index, cause in batch.refused.items()}
             flags |= {ids[index]: "markup_open" for index in batch.markup_open}

@@ -60,14 +60,14 @@ class ReadingGenerator:
         self._spell_forms = lru_cache(maxsize=4096)(self._build_forms)
 
     def find_readings(self, line: str) -> Iterator[NumberReadings]:
-        """The numbers of `line`, which is the input of `Verbalizer.verbalize`."""
+        """The numbers of `line`, which is the input of `Verbalizer.verbalize_text`."""
         text = self._scanner.normalize_numbers(self._verbalizer.protect_text(line))
         position = 0
         for start, end, substitutions in self._find_spans(text):
             span = text[start:end]
             shifted = [Substitution(a - start, b - start, words) for a, b, words in substitutions]
-            verbalized = self._scanner.verbalize(self._scanner.apply_substitutions(span, shifted))
-            default = self._verbalizer.restore_text(line, verbalized)
+            substituted = self._scanner.apply_substitutions(span, shifted)
+            default = self._verbalizer.restore_text(line, self._scanner.verbalize_text(substituted))
             written = AS_PRONOUNCED.decode(span).replace(ORDINAL_DOT, ".")
             before = text[max(0, start - MAX_CONTEXT_CHARS) : start]
             context = f"{before}\0{written}{text[end : end + MAX_CONTEXT_CHARS]}".lower()
@@ -76,7 +76,7 @@ class ReadingGenerator:
             if len(written) <= _MAX_WRITTEN_CHARS and not self._is_replaced(written):
                 readings = self._generate_readings(written, default)
                 readings = [self._verbalizer.restore_text(line, words) for words in readings]
-                preceding_text = self._scanner.verbalize(text[position:start])
+                preceding_text = self._scanner.verbalize_text(text[position:start])
                 yield NumberReadings(preceding_text, written, default, readings)
                 position = end
 
@@ -171,7 +171,7 @@ class ReadingGenerator:
                 re.sub(r"(?<=\d)\.(?=\d)", f" {vocabulary.get('dot', '')} ", core),
             ]
         spellings += [re.sub(r"(?<![\d.,])0(?=\d(?!\d))", "", text) for text in spellings]
-        yield from map(scanner.verbalize, dict.fromkeys(spellings))
+        yield from map(scanner.verbalize_text, dict.fromkeys(spellings))
         for substitution in scanner.find_other_readings(core):
             if (substitution.start, substitution.end) == (0, len(core)):
                 yield scanner.postprocess(substitution.words)

@@ -54,7 +54,7 @@ class LineScanner:
         self._word_rules = load_rules("word_rules", self.grammar)
         self._find_word_trigger = re.compile(self._build_word_trigger_pattern(), re.M).search
 
-    def verbalize(self, text: str) -> str:
+    def verbalize_text(self, text: str) -> str:
         if "@" in text or "www." in text:
             text = _ADDRESS.sub(self._verbalize_address, text)
         if self._numeral_or_symbol.search(text):

@@ -39,11 +39,12 @@ class Verbalizer:
                 self._protectors.append(NumberGuard(self.scanner.grammar).protect_numbers)
         if entries := {key: words for key, words in entries.items() if key not in SEPARATOR_KEYS}:
             self._protectors.insert(0, Replacer(entries, language.unspaced).replace_keys)
-        scan: Callable[[str], str] = self.scanner.verbalize if self.scanner else str
-        self.verbalize = scan
+        self._scan: Callable[[str], str] = self.scanner.verbalize_text if self.scanner else str
+        self.verbalize_text = self._verbalize_protected if self._protectors else self._scan
         """Return the text with each written form replaced by its spoken form."""
-        if self._protectors:
-            self.verbalize = lambda text: self.restore_text(text, scan(self.protect_text(text)))
+
+    def _verbalize_protected(self, text: str) -> str:
+        return self.restore_text(text, self._scan(self.protect_text(text)))
 
     def protect_text(self, text: str) -> str:
         """Encode what the rules must not read: replacements, and uncertain numbers."""

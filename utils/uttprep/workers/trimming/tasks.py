@@ -6,7 +6,7 @@ from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.schema import FINGERPRINTS_FILENAME, OLD_IDS_FILENAME
-from uttprep.datadir.table import read_blocks, read_table
+from uttprep.datadir.table import read_blocks, read_rows, read_table
 from uttprep.errors import DataError
 from uttprep.filesystem.filenames import escape_stems
 from uttprep.jobs.task import Job, Result
@@ -31,7 +31,7 @@ def trim_recordings(
 
 def list_vad_arks(vad_path: Path) -> list[str]:
     """The ark files that a vad.scp in Kaldi's form points to."""
-    values = (value for block in read_blocks(vad_path) for value in block.values())
+    values = (value for _, value in read_rows(vad_path))
     paths = {pointer.path for pointer in map(parse_ark_pointer, values) if pointer}
     return sorted(filter(os.path.isfile, paths))
 
