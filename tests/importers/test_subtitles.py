@@ -429,6 +429,29 @@ def test_bilingual_cues_require_subtitle_line(pairs, tmp_path):
         assert [row[3] for row in rows] == [" ".join(p[lines]).replace("\n", " ") for p in pairs]
 
 
+@pytest.mark.parametrize("line_option", [None, "1"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [
+            f"{line.capitalize()} {end}."
+            for end in ("now", "too")
+            for line, _ in ENGLISH_AND_SPANISH
+        ],
+        [
+            *("今年的河水很高", "我们不能过桥", "他们走到了市场", "面包还是很热的"),
+            *("我们卖给了邻居", "他们今天不在家", "市场的人不太多", "今天我们很高兴"),
+            *("桥上的车都走了", "邻居也在河边"),
+        ],
+    ],
+)
+def test_parallel_sentences_of_one_language_stay(lines, line_option):
+    pairs = list(zip(lines[::2], lines[1::2], strict=True))
+    cues = [Cue(2 * index, 2 * index + 1, "\n".join(pair)) for index, pair in enumerate(pairs)]
+    actual = [(cue.text, cue.flag) for cue in extract_speech(cues, line_option)]
+    assert actual == [(" ".join(pair), "") for pair in pairs]
+
+
 def test_cue_without_the_selected_language_is_dropped():
     cues = [Cue(0, 1, "你好\nHello"), Cue(1, 2, "再见\nBye"), Cue(2, 3, "注释")]
     assert [(cue.text, bool(cue.drop_reason)) for cue in extract_speech(cues, "2")] == [

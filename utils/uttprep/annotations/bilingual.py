@@ -6,11 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from uttprep.annotations.cues import KANA, UNCERTAIN_FLAG, Cue, ends_sentence, has_words
+from uttprep.annotations.cues import HAN, KANA, UNCERTAIN_FLAG, Cue, ends_sentence, has_words
 from uttprep.errors import DataError
 
 _LABEL_OR_DESCRIPTION = re.compile(r"\W{0,4}[(（\[【].*[)）\]】]|.*[:：]")
 _ENCLOSING_MARKS = "\"'“”„‘’«»¿¡ "
+# In Chinese and Japanese, each character counts as a word.
+_UNSPACED = re.compile(f"[{HAN}{KANA}]")
+_WORD = re.compile(rf"{_UNSPACED.pattern}|[^\W\d_{HAN}{KANA}]+")
 _MIN_VOCABULARY_SIZE = 15
 _MIN_WORD_PAIRS = 10
 
@@ -66,20 +69,25 @@ def _compare_languages(pairs: Sequence[tuple[str, str]], is_expected: bool) -> b
     """Whether the lines have two languages. None if they may, but the file is too short to tell."""
     mirrored = [first for first, second in pairs if _is_mirrored(first, second)]
     sentence_count = sum(map(ends_sentence, mirrored))
-    if 5 * len(mirrored) > 4 * len(pairs) and sentence_count > max(1, len(pairs) // 3):
-        return True
+    is_parallel = 5 * len(mirrored) > 4 * len(pairs) and sentence_count > max(1, len(pairs) // 3)
+    is_likely = is_parallel or is_expected
     # In one language, two occurrences of a word are as often on different lines as on the same.
     upper, lower = Counter[str](), Counter[str]()
     for pair in pairs:
-        first, second = (set(re.findall(r"[^\W\d_]+", line.casefold())) for line in pair)
+        first, second = (set(_WORD.findall(line.casefold())) for line in pair)
         upper.update(first - second)
         lower.update(second - first)
     different = sum(count * lower[word] for word, count in upper.items())
     same = [sum(n * (n - 1) // 2 for n in counts.values()) for counts in (upper, lower)]
     is_small = min(len(upper), len(lower)) < _MIN_VOCABULARY_SIZE
-    if is_small or sum(same) + different < _MIN_WORD_PAIRS:
-        return None if 2 * len(mirrored) >= len(pairs) > 0 and not is_expected else is_expected
-    return all(same) and (2 if is_expected else 6) * different < sum(same)
+    if not is_small and sum(same) + different >= _MIN_WORD_PAIRS:
+        # Characters depend on their position in a sentence more than words do.
+        ratio = 20 if _UNSPACED.match(upper.most_common(1)[0][0]) else 2 if is_likely else 6
+        return (is_parallel or all(same)) and ratio * different < sum(same)
+    has_shared_words = different >= max(1 + is_expected, sum(same) / 2)
+    if is_likely and not has_shared_words:
+        return True
+    return None if is_expected or 2 * len(mirrored) >= len(pairs) > 0 else False
 
 
 def _is_mirrored(first: str, second: str) -> bool:
