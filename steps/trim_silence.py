@@ -14,7 +14,7 @@ from pathlib import Path
 
 from uttprep.cli.script import command
 from uttprep.datadir.directory import DataDir
-from uttprep.datadir.overlap import OVERLAP_FLAG, find_overlapping_speech
+from uttprep.datadir.overlap import OVERLAP_FILENAME, collect_overlap_flags
 from uttprep.datadir.schema import FINGERPRINTS_FILENAME
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import DataError, UsageError, format_count, format_truncated_list
@@ -73,8 +73,8 @@ def write_trimmed_directory(source: DataDir, output: StageOutput, options: TrimO
     output.write_results(results, tables)
     update_derived_files(source, output, settings)
     if source.has_file("segments"):  # DST may have no `segments` to find overlaps in.
-        overlapping = find_overlapping_speech(source) - output.dropped.keys()
-        output.write_table("flags.overlap", dict.fromkeys(overlapping, OVERLAP_FLAG))
+        rows = collect_overlap_flags(source)
+        output.write_table(OVERLAP_FILENAME, {k: rows[k] for k in rows if k not in output.dropped})
     if options.vad:
         output.omit_files(["flags.vad"], "--vad gave other intervals")
     if requests.missing_count:

@@ -41,3 +41,7 @@ def test_flag_is_raised_before_and_after_trimming(tmp_path):
     for source in src, trimmed:
         uttprep.filter_data_dir(source, tmp_path / "final")
         assert load_table(tmp_path / "final/flags") == dict.fromkeys("ab", "overlapping_speech")
+
+    subset = uttprep.subset_data_dir(src, tmp_path / "subset", utterance_count=1, first=True)
+    trimmed = uttprep.trim_silence(subset, tmp_path / "subset_trimmed", mode="none")
+    assert trimmed.read_table("flags.overlap") == {"a": "overlapping_speech"}

@@ -7,12 +7,18 @@ from contextlib import suppress
 
 from uttprep.datadir.directory import DataDir
 
-OVERLAP_FLAG = "overlapping_speech"
+OVERLAP_FILENAME, OVERLAP_FLAG = "flags.overlap", "overlapping_speech"
 # About one word. Segments that merely have generous boundaries share less.
 _MAX_OVERLAP_SECONDS = 0.4
 
 type _Turn = tuple[float, float, bytes, bytes]
 """Start, end, speaker and utterance id."""
+
+
+def collect_overlap_flags(data: DataDir) -> dict[str, str]:
+    """The rows of flags.overlap. A stored one stays, as a subset may lack the other speaker."""
+    stored = data.read_table(OVERLAP_FILENAME) if data.has_file(OVERLAP_FILENAME) else {}
+    return {**dict.fromkeys(find_overlapping_speech(data), OVERLAP_FLAG), **stored}
 
 
 def find_overlapping_speech(data: DataDir) -> set[str]:

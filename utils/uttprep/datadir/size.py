@@ -79,7 +79,7 @@ def read_lengths(data: DataDir, table_names: Sequence[str]) -> Sequence[float]:
             return lengths
     raise DataError(
         f"{data.path} does not have the length of every utterance, which requires a complete "
-        f"{' or '.join(table_names)}."
+        f"{' or '.join(table_names)}. trim_silence writes utt2dur."
     )
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from uttprep.datadir.directory import DataDir
 from uttprep.datadir.index import IdIndex, IndexedTable
+from uttprep.datadir.overlap import OVERLAP_FILENAME, collect_overlap_flags
 from uttprep.datadir.schema import (
     DROPPED_FILENAME,
     REQUIRED_TABLES,
@@ -24,6 +25,7 @@ from uttprep.datadir.table import (
     read_rows,
     select_aligned_lines,
     write_blocks,
+    write_table,
 )
 from uttprep.datadir.word_counts import has_word_counts, write_word_counts
 from uttprep.errors import DataError, format_count
@@ -164,7 +166,12 @@ def write_subsets(source: DataDir, root: Path, subsets: Mapping[str, Sequence[in
         directory.mkdir(exist_ok=True)
         write_blocks(directory / "spk2utt", source.format_spk2utt(indices))
     writer.write_table("utt2spk", source.indexed_utt2spk, Scope.UTTERANCE)
-    return writer.write_files(root)
+    sizes = writer.write_files(root)
+    if source.has_file("segments") and (rows := collect_overlap_flags(source)):
+        for directory, indices in writer.subsets.items():
+            keys = filter(rows.__contains__, map(source.utterance_ids.get_id, indices))
+            write_table(directory / OVERLAP_FILENAME, {key: rows[key] for key in keys})
+    return sizes
 
 
 def write_dropped(directory: Path, reasons: Mapping[bytes, str], base: Path | None = None) -> None:
