@@ -253,6 +253,13 @@ def test_entry_has_language_words_mismatch_and_flags(audited_source, tmp_path, n
     assert tables["text"] == load_table(audited_source / "text")
 
 
+def test_flags_of_an_alignment_after_filtering_are_exported(audited_source, tmp_path):
+    make_directory(audited_source, {"flags.alignment": f"{LONG_ID}-1 transcript_mismatch\n"})
+    export_data(audited_source, tmp_path / "export", format="nemo")
+    last = json.loads((tmp_path / "export/manifest.jsonl").read_bytes().splitlines()[-1])
+    assert last["flags"] == ["transcript_mismatch", "too_long", "clipping"]
+
+
 def test_lhotse_loads_language_alignment_mismatch_and_flags(audited_source, tmp_path):
     export_data(audited_source, tmp_path / "export", format="lhotse")
     code = """

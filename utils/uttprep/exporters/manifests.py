@@ -117,7 +117,9 @@ def _create_label_lookup(source: DataDir, text_file: str) -> Callable[[str], Lab
     language = "und" if has_languages else None
     if (lang := source.read_tokenizer_options().get("lang")) not in (None, "und", BY_UTTERANCE):
         language = lang
-    flag_tables = [FLAGS_FILENAME] if source.has_file(FLAGS_FILENAME) else list_flag_tables(source)
+    flag_tables = list_flag_tables(source)
+    if source.has_file(FLAGS_FILENAME):  # It overrides `no_speech`, but may precede an alignment.
+        flag_tables = [FLAGS_FILENAME, *(name for name in flag_tables if name != "flags.vad")]
     flags = read_flags(source, flag_tables)
     has_words = has_text and source.has_file("ctm")
     get_words = _create_word_lookup(source.get_path("ctm")) if has_words else None
