@@ -73,7 +73,7 @@ def test_converted_copy_matches_only_its_original(
     ],
 )
 def test_silence_clicks_and_tones_have_no_fingerprint(samples, tmp_path):
-    assert fingerprint_samples(tmp_path / "a.wav", samples) == "1:"
+    assert fingerprint_samples(tmp_path / "a.wav", samples) == "2:"
 
 
 def test_long_recordings_with_equal_beginnings_differ_by_duration(tmp_path):
@@ -92,19 +92,37 @@ def test_thousands_of_copies_have_one_original(fingerprints, tmp_path):
 
 
 def test_cuts_match_only_where_they_overlap(fingerprints, tmp_path):
-    first, second, third, *_ = fingerprints
+    first = fingerprints[0]
     rows = {
         "a1": f"{first}@0.00-10.20",
         "a2": f"{first}@10.00-20.00",
         "b": f"{first}@12.00-19.00",
-        "c": second,
-        "d": f"{third} {second}",
-        "e": third,  # Its only other copy is in a flagged utterance.
+        "c": f"{first}@20.00-25.00",
     }
-    assert match_rows(tmp_path, rows) == {"b": "a2", "d": "c"}
+    assert match_rows(tmp_path, rows) == {"b": "a2"}
 
 
-@pytest.mark.parametrize("value", ["2:AAAA", "1:AAAA", "1:é", "1:@x", "text"])
+def test_cuts_of_copies_with_different_leading_silence_are_compared_by_content(tmp_path):
+    samples = np.concatenate(SPEECH[:4])
+    first = fingerprint_samples(tmp_path / "a.wav", samples)
+    padded = fingerprint_samples(tmp_path / "b.wav", np.pad(samples, (12 * RATE, 0)))
+    rows = {"a1": f"{padded}@12.00-16.00", "a2": f"{padded}@16.00-24.00"}
+    rows |= {"b1": f"{first}@0.00-4.00", "b2": f"{first}@4.00-12.00", "c": first}
+    assert match_rows(tmp_path, rows) == {"b1": "a1", "b2": "a2", "c": "a2"}
+
+
+def test_joined_utterance_with_unique_audio_is_a_duplicate_only_of_another_set(
+    fingerprints, tmp_path
+):
+    intro, first, second, *_ = fingerprints
+    rows = {"a": f"{intro} {first}", "b": f"{intro} {second}", "c": f"{second} {first}"}
+    assert match_rows(tmp_path, rows) == {"c": "a"}
+    make_directory(tmp_path, {"test": f"t {intro}\n"})
+    pairs = find_duplicates([tmp_path / "test", tmp_path / "table"])
+    assert [(a.utterance_id, b.utterance_id) for a, b in pairs] == [("a", "t"), ("b", "t")]
+
+
+@pytest.mark.parametrize("value", ["3:", "2:AAAA", "1:AAAA", "1:é", "1:@x", "text"])
 def test_invalid_fingerprint_is_rejected(value, tmp_path):
     with pytest.raises(DataError, match=r"table: a: .* format version 1"):
         match_rows(tmp_path, {"a": value})
@@ -120,6 +138,13 @@ def test_filter_decodes_audio_to_drop_duplicates_and_keeps_one(tmp_path):
     make_directory(tmp_path, {"drop.txt": "a\n"})
     options = {"drop_flags": ["duplicate_audio"], "drop_list": tmp_path / "drop.txt"}
     assert list(uttprep.filter_data_dir(src, tmp_path / "dst", **options).utterances) == ["b", "d"]
+
+
+def test_the_copy_whose_transcript_is_not_flagged_is_kept(tmp_path):
+    flags = {"flags.alignment": "a transcript_mismatch\n"}
+    src = write_corpus(tmp_path / "src", dict.fromkeys("ab", SPEECH[0]), **flags)
+    kept = uttprep.filter_data_dir(src, tmp_path / "dst", drop_flags=["duplicate_audio"])
+    assert list(kept.utterances) == ["b"]
 
 
 def test_filter_completes_a_partial_table_and_ignores_absent_ids(fingerprints, tmp_path):
@@ -166,6 +191,20 @@ def test_run_with_supplied_vad_flags_the_training_copy_and_warns(tmp_path):
     assert "No two sets share audio" in (out / "report.html").read_text()
 
 
+def test_dev_set_that_is_added_later_is_the_original(tmp_path):
+    write_corpus(tmp_path / "src/books", {"a": SPEECH[0] / 2, "b": SPEECH[1]})
+    write_corpus(tmp_path / "src/train_dev", {"c": SPEECH[0]})
+    options = "run", "--out", tmp_path / "out", "--stop-stage", 5
+    source = "--src", tmp_path / "src", "--lang", "und", "--method", "energy"
+    run_uttprep(*options, *source, "--sets", "books", "--max-duration", 99)
+    output = run_uttprep(*options, "--sets", "train_dev").stderr
+    assert "books/final is older than the set train_dev" in output
+    output = run_uttprep(*options, "--sets", "books train_dev", "--max-duration", "none").stderr
+    assert "audio of the set train_dev is also in 1 utterance" in output
+    assert "is older" not in output
+    assert "--max-duration" not in (tmp_path / "out/.run.json").read_text()
+
+
 @pytest.mark.parametrize("unit", ["speaker", "recording", "utterance"])
 def test_split_keeps_duplicates_in_one_set(unit, fingerprints, tmp_path):
     rows = {f"u{index:02}": fingerprints[index % 8] for index in range(24)}
@@ -184,7 +223,8 @@ def test_stored_fingerprint_version_1_matches_a_new_one(fingerprints, tmp_path):
         "1:hjoAAAAAGf76BA/94vID9N38Lv/IEUoVx9gm/NTHMjIOAfDJ"
         "ODr5x+1FJsuBCBM8RBXI6Cv48BgZ4LkPKAr7HBDn4v30zA=="
     )
-    assert match_rows(tmp_path, {"a": f"{stored}@1.00-3.50", "b": fingerprints[0]}) == {"b": "a"}
+    rows = {"a": f"{stored}@1.00-2.00", "b": fingerprints[0], "c": f"{fingerprints[0]}@1.00-2.00"}
+    assert match_rows(tmp_path, rows | {"d": "1:"}) == {"b": "a", "c": "a"}
 
 
 @pytest.mark.parametrize("fingerprint", [False, True])

@@ -185,6 +185,12 @@ def test_too_long_warns_unless_dropped(src):
     assert run_filter(src, "--drop-flags", "too_long")[1].stderr == ""
 
 
+def test_too_long_in_a_test_set_names_the_option_that_cuts_it(src, monkeypatch):
+    monkeypatch.setenv("UTTPREP_TEST_SET", "true")
+    make_directory(src, {"utt2dur": "a1 31\na2 1\na3 1\nb1 1\nb2 2\nc1 20\n"})
+    assert "--trim-test-sets true" in run_filter(src)[1].stderr
+
+
 def test_drops_by_flags_of_aligner_and_audio(src):
     assert "--align true" in run_filter(src, "--drop-flags", "transcript_mismatch")[1].stderr
     files = {"flags.alignment": "a1 transcript_mismatch\n", "flags.audio": "a2 multichannel\n"}
@@ -198,7 +204,7 @@ def test_max_mismatch_drops_higher_scores_and_requires_them(tmp_path):
     arguments = "filter_data_dir", "--max-mismatch", "1.5", src, tmp_path / "dst"
     assert "--align true" in run_uttprep(*arguments, status=1).stderr
     make_directory(src, {"utt2mismatch": "a 1.5\nb 1.75\n"})
-    run_uttprep(*arguments)
+    assert "cannot check 1 utterance without a score, such as c" in run_uttprep(*arguments).stderr
     assert load_table(tmp_path / "dst/dropped") == {
         "b": "transcript mismatch: 1.75, over --max-mismatch 1.5"
     }

@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.4.0"
+__version__ = "0.4.1"
 
 # The public names. `__getattr__` performs each import on first use, so that a text stage does not
 # load numpy or onnxruntime.

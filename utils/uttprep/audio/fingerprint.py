@@ -15,10 +15,12 @@ import numpy as np
 from uttprep.audio.samples import BLOCK_SAMPLES, Audio, Samples
 from uttprep.errors import DataError
 
-VERSION = "1"
+VERSION = "2"
 POINT_COUNT = 64
-RECORD_TYPE = np.dtype([("spread", "<f2"), ("excess", "<f4"), ("slopes", "i1", POINT_COUNT)])
-"""The standard deviation and the duration past `_MAX_SECONDS`, in seconds, and the points."""
+RECORD_TYPE = np.dtype(
+    [("spread", "<f2"), ("excess", "<f4"), ("slopes", "i1", POINT_COUNT), ("centroid", "<f4")]
+)
+"""In seconds, except for the points. `excess` is the duration past `_MAX_SECONDS`."""
 
 # A sequential decoder buffers this much 48 kHz stereo, so the caller's read needs no second pass.
 _MAX_SECONDS = 80
@@ -78,4 +80,5 @@ def _encode_envelope(powers: Samples, hop_seconds: float, excess_seconds: float)
     if spread * hop_seconds < _MIN_SPREAD_SECONDS or peak <= _MIN_RELATIVE_SLOPE * levels.max():
         return b""
     header = struct.pack("<ef", spread * hop_seconds, excess_seconds)
-    return header + bytes((slopes * (127 / peak)).astype(np.int8))
+    points = bytes((slopes * (127 / peak)).astype(np.int8))
+    return header + points + struct.pack("<f", centroid * hop_seconds)

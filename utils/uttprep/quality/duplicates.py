@@ -9,7 +9,7 @@ from array import array
 from binascii import a2b_base64
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -31,6 +31,7 @@ _MAX_DURATION_DIFFERENCE = 1.0
 _SPREADS, _MIN_SIMILARITIES = (0.05, 0.12, 0.3), (0.99, 0.95, 0.89)
 # Neighbouring cuts may share their padding.
 _MIN_SHARED_SECONDS = 0.5
+_SUFFIX_BY_VERSION = {"1": np.array(np.nan, "<f4").tobytes(), VERSION: b""}  # 1 has no centroid.
 
 
 class UtteranceReference(NamedTuple):
@@ -39,54 +40,60 @@ class UtteranceReference(NamedTuple):
 
 
 def find_duplicates(
-    tables: Sequence[Path], dropped: Container[str] = (), *, every_match: bool = False
+    tables: Sequence[Path], get_rank: Callable[[str], int] = lambda _: 0, every_match: bool = False
 ) -> Iterator[tuple[UtteranceReference, UtteranceReference]]:
     """Each utterance whose audio an earlier one has, with that original, which is no duplicate.
 
-    The order is that of `tables`, then of ids, except that the `dropped` ids of the last table come
-    last, so that a copy that is kept can be the original. With `every_match`, the pairs connect all
-    utterances that share a source with matching audio, however it was cut or joined.
+    The order is that of `tables`, then in the last of `get_rank`, then of ids. A joined utterance
+    is a duplicate if all its parts are, or if another table has one. With `every_match`, the pairs
+    connect all utterances that share a source with matching audio, however it was cut or joined.
     """
-    content, table_indices, ids, spans = bytearray(), array("i"), [], array("f")
+    content, ids, times = bytearray(), [], array("f")
+    table_indices, entry_counts = array("i"), array("i")
     for table_index, path in enumerate(tables):
         for utt, value in stream_rows(path):
-            for entry in value.split():
-                record, start, end = _parse_entry(entry, path, utt)
-                if record:
-                    content += record
-                    table_indices.append(table_index)
-                    ids.append(utt)
-                    spans.extend((start, end))
-    labels = _cluster_records(np.frombuffer(content, RECORD_TYPE))
-    del content
+            entries = [each for text in value.split() if (each := _parse_entry(text, path, utt))[0]]
+            for record, start, end in entries:
+                content += record
+                table_indices.append(table_index)
+                entry_counts.append(len(entries))
+                ids.append(utt)
+                times.extend((start, end))
+    labels = _cluster_records(records := np.frombuffer(content, RECORD_TYPE))
+    # Copies may differ in leading silence, so the times of cuts count from the centroid.
+    has_centroids = np.isfinite(np.bincount(labels, records["centroid"]))[labels]
+    spans = np.reshape(times, (-1, 2)) - np.where(has_centroids, records["centroid"], 0)[:, None]
+    del content, records
 
     def get_reference(index: int) -> UtteranceReference:
         return UtteranceReference(table_indices[index], ids[index])
 
     def match_entries(indices: list[int]) -> Iterator[tuple[int, int]]:
         originals: dict[int, list[tuple[float, float, int]]] = defaultdict(list)
-        for _, group in groupby(indices, get_reference):
-            entries = [(originals[labels[i]], spans[2 * i], spans[2 * i + 1], i) for i in group]
-            for known, start, end, index in entries:
+        for (table, _), group in groupby(indices, get_reference):
+            entries, matches = {index: spans[index].tolist() for index in group}, {}
+            for index, (start, end) in entries.items():
                 margin = min(_MIN_SHARED_SECONDS, (end - start) / 2)
+                known = originals[labels[index]]
                 position = bisect_left(known, end - margin, key=itemgetter(0))
                 if position and known[position - 1][1] > start + margin:
-                    yield index, known[position - 1][2]
-                    break
+                    matches[index] = known[position - 1][2]
+            is_whole = every_match or len(matches) == entry_counts[min(entries)]
+            if matches and (is_whole or table_indices[min(matches.values())] < table):
+                yield min(matches.items(), key=itemgetter(1))
             else:
-                for known, start, end, index in entries:
-                    insort(known, (start, end, index))
+                for index in entries.keys() - matches.keys():
+                    start, end = entries[index]
+                    insort(originals[labels[index]], (start, end, index))
 
     indices = np.flatnonzero(np.bincount(labels)[labels] > 1).tolist()
     if every_match:
         # The cuts of a source that has no copy are distinct audio, and stay unconnected.
         copied = {labels[index] for index, _ in match_entries(indices)}
-        copied.update(labels[index] for index in indices if spans[2 * index + 1] == math.inf)
+        copied.update(labels[index] for index in indices if spans[index, 1] == math.inf)
         indices = [index for index in indices if labels[index] in copied]
         return ((get_reference(index), get_reference(labels[index])) for index in indices)
-    indices.sort(
-        key=lambda index: table_indices[index] == len(tables) - 1 and ids[index] in dropped
-    )
+    indices.sort(key=lambda i: get_rank(ids[i]) if table_indices[i] == len(tables) - 1 else 0)
     return ((get_reference(a), get_reference(b)) for a, b in match_entries(indices))
 
 
@@ -94,14 +101,14 @@ def _parse_entry(entry: str, path: Path, utt: str) -> tuple[bytes, float, float]
     version, _, payload = entry.partition(":")
     encoded, _, span = payload.partition("@")
     try:
-        record = a2b_base64(encoded, strict_mode=True)
-        start, end = map(float, span.split("-")) if span else (0, math.inf)
-        if version == VERSION and len(record) in (0, RECORD_TYPE.itemsize):
-            return record, start, end
-    except ValueError:
+        record, suffix = a2b_base64(encoded, strict_mode=True), _SUFFIX_BY_VERSION[version]
+        start, end = map(float, span.split("-")) if span else (-math.inf, math.inf)
+        if not record or len(record + suffix) == RECORD_TYPE.itemsize:
+            return record and record + suffix, start, end
+    except KeyError, ValueError:
         pass
     raise DataError(
-        f"{path}: {utt}: {entry[:20]!r} is not a fingerprint of format version {VERSION}. "
+        f"{path}: {utt}: {entry[:20]!r} is not a fingerprint of format version 1 to {VERSION}. "
         "Upgrade uttprep, or delete the file."
     )
 

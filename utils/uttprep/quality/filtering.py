@@ -1,9 +1,11 @@
 """Build the output of filter_data_dir: flag every utterance, and apply the drop rules."""
 
 import math
+import os
 import shutil
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -26,6 +28,7 @@ from uttprep.quality.flags import (
     FlagsByUtterance,
     check_unmatched_flags,
     format_drop_reason,
+    get_flag,
     sort_by_severity,
 )
 from uttprep.quality.id_resolver import SOURCE_IDS_FILENAME, IdResolver
@@ -51,7 +54,7 @@ def filter_utterances(
         output.write_table(FINGERPRINTS_FILENAME, fingerprints)
     if is_compared := bool(fingerprints) or source.has_file(FINGERPRINTS_FILENAME):
         data = DataDir(output.staging_directory) if fingerprints else source
-        originals = _find_originals(columns, data.get_path(FINGERPRINTS_FILENAME), sets, reasons)
+        originals = _find_originals(data, columns, sets, flags, reasons)
         output.write_table(DUPLICATES_FILENAME, originals)
         analysis.add_flag("duplicate_audio", originals)
         add_reasons(_apply_flags({utt: flags[utt] for utt in originals}, options))
@@ -80,23 +83,35 @@ def filter_utterances(
     if long_ids := [utt for utt, value in kept_flags.items() if "too_long" in value.split()]:
         is_segmented = source.has_file(SOURCE_IDS_FILENAME)
         remedy = "Lower --max-segment-duration" if is_segmented else "Add --segment true"
+        remedy += ", or drop them with --drop-flags too_long"
+        if os.environ.get("UTTPREP_TEST_SET") == "true":
+            remedy = "A test set is cut only with --segment true --trim-test-sets true"
         log.warning(
             f"{format_count(len(long_ids), 'utterance')} over {MAX_UTTERANCE_SECONDS} s, such as "
-            f"{min(long_ids)}: trainers discard such audio or run out of memory. {remedy}, or "
-            "drop them with --drop-flags too_long."
+            f"{min(long_ids)}: trainers discard such audio or run out of memory. {remedy}."
         )
 
 
 def _find_originals(
-    columns: UtteranceColumns, path: Path, sets: Sequence[PrecedingSet], dropped: Iterable[str]
+    data: DataDir,
+    columns: UtteranceColumns,
+    sets: Sequence[PrecedingSet],
+    flags: FlagsByUtterance,
+    dropped: Container[str],
 ) -> dict[str, str]:
     """The rows of `duplicates`: the id of the original, and its set if that is another one."""
-    tables = [*(each.fingerprints for each in sets), path]
+    tables = [*(each.fingerprints for each in sets), data.get_path(FINGERPRINTS_FILENAME)]
     suffixes = [*(f" {each.name}" for each in sets), ""]
     absent_ids = set(columns.extra_ids[FINGERPRINTS_FILENAME])
+
+    def get_rank(utt: str) -> int:
+        """The copy to keep is one that no rule drops, and whose transcript is least suspect."""
+        severity = sum(get_flag(name).severity for name in flags.get(utt, ()))
+        return sys.maxsize if utt in dropped or utt in absent_ids else severity
+
     return {
         duplicate.utterance_id: original.utterance_id + suffixes[original.table_index]
-        for duplicate, original in find_duplicates(tables, absent_ids.union(dropped))
+        for duplicate, original in find_duplicates(tables, get_rank)
         if duplicate.table_index == len(sets) and duplicate.utterance_id not in absent_ids
     }
 
@@ -163,6 +178,11 @@ def _apply_rules(
     mismatches = columns.create_column()
     if options.max_mismatch is not None:
         mismatches = columns.read_numbers("utt2mismatch")
+        if unscored := columns.select_ids(np.isnan(mismatches)):
+            log.warning(
+                f"--max-mismatch cannot check {format_count(len(unscored), 'utterance')} without a "
+                f"score, such as {unscored[0]}. Run align_text, or add --align true to the recipe."
+            )
     for name, values, template in (
         ("min_duration", seconds, "too short: {:g} s, under"),
         ("max_duration", seconds, "too long: {:g} s, over"),

@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from uttprep.datadir.schema import DUPLICATES_FILENAME
 from uttprep.datadir.table import stream_rows
 from uttprep.errors import UsageError, format_count
 from uttprep.inspection.run import is_data_directory
 from uttprep.program import log
+from uttprep.quality.run_layout import RunLayout
 from uttprep.recipe.plan import RunPlan
 from uttprep.recipe.policy import get_policy
-from uttprep.recipe.sets import SetPlan
+from uttprep.recipe.sets import SetPlan, list_preceding_sets
 from uttprep.stage.edits import find_changes, update_durations
 from uttprep.stage.pipeline import STANDARD_STAGES, Pipeline, PipelineStage, write_pipeline
-from uttprep.stage.record import read_record
+from uttprep.stage.record import RECORD_PATH, read_record
 
 
 class RecipeRun:
@@ -114,6 +116,7 @@ class RecipeRun:
         is_checked = plan.get_value("--align") == "true" or self._has_run("retime_segments")
         if not remaining and not is_checked and all(map(Path.is_file, tables)):
             log.info("transcripts were not checked against their audio; --align true does that")
+        _warn_of_uncompared_sets(Path(plan.sets[0].directory, name))
         for directory in (each.directory for each in plan.sets):
             self._log_unverbalized(Path(directory, name, "flags.text"))
             if not remaining:
@@ -146,3 +149,16 @@ class RecipeRun:
     def _write_pipeline(self) -> None:
         stages = self._passed + self._started + self._pending
         write_pipeline(self.plan.out, Pipeline(stages, self.plan.saved, self._script))
+
+
+def _warn_of_uncompared_sets(directory: Path) -> None:
+    """`directory` is the last stage of a set. Another set of OUT may be from an earlier call."""
+    for other in RunLayout(directory).list_other_sets():
+        source = other.with_name(STANDARD_STAGES["trim_silence"].directory)
+        for each in list_preceding_sets(source) if (other / DUPLICATES_FILENAME).exists() else ():
+            is_newer = each.fingerprints.stat().st_mtime > (other / RECORD_PATH).stat().st_mtime
+            if each.is_held_out and is_newer:
+                log.warning(
+                    f"{other} is older than the set {each.name}, and may have its audio. To "
+                    "compare them, list both in --sets"
+                )

@@ -11,12 +11,13 @@ from uttprep.stage.pipeline import OptionValues, Pipeline, PipelineStage
 from uttprep.stage.record import Record, read_record
 
 REVIEW_OPTIONS = ("--drop-list", "--text-corrections")
+_CLEARABLE_PREFIXES = (*REVIEW_OPTIONS, "--min-", "--max-")
 # These describe one call, and not the result.
 _TRANSIENT_OPTIONS = {"--out", "--stage", "--stop-stage", "--force"}
 
 
 def merge_options(given: OptionValues, saved: OptionValues) -> OptionValues:
-    """`given` over `saved`. A call with --src keeps only the saved review, which `none` clears."""
+    """`given` over `saved`. --src keeps only the saved review. `none` clears that, or a limit."""
     reviews = {name: saved[name] for name in REVIEW_OPTIONS if name in saved and name not in given}
     old_source, source = saved.get("--src", [""])[-1], given.get("--src", [""])[-1]
     for name, (*_, path) in reviews.items():
@@ -34,7 +35,7 @@ def merge_options(given: OptionValues, saved: OptionValues) -> OptionValues:
     return {
         name: values
         for name, values in ((reviews if source else saved) | given).items()
-        if name not in REVIEW_OPTIONS or values[-1].lower() != "none"
+        if not name.startswith(_CLEARABLE_PREFIXES) or values[-1].lower() != "none"
     }
 
 

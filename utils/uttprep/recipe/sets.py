@@ -14,6 +14,7 @@ from uttprep.quality.run_layout import PrecedingSet, RunLayout
 from uttprep.stage.pipeline import read_pipeline
 
 _TEST_SET_NAME = re.compile(r"(?:dev)?(?:test(?:s|ing)?|eval(?:uation)?)(?:sets?|data)?")
+_DEV_SET_NAME = re.compile(r"(?:dev(?:elopment)?|val(?:id(?:ation)?)?)(?:sets?|data)?")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -43,7 +44,7 @@ def is_test_set_name(name: str) -> bool:
 
 
 def list_preceding_sets(directory: Path) -> list[PrecedingSet]:
-    """For a stage directory of a run. Test sets come first, training sets last, then by name."""
+    """For a stage directory of a run. The order is test, dev, other and training sets."""
     if not (others := RunLayout(directory).list_other_sets()):
         return []
     options = read_pipeline(others[0].parent.parent).options
@@ -51,16 +52,20 @@ def list_preceding_sets(directory: Path) -> list[PrecedingSet]:
         _parse_set_list(options.get(name, [""])[-1]) for name in ("--sets", "--test-sets")
     )
 
-    def get_rank(name: str) -> tuple[bool, bool, str]:
-        return not (name in test_names or is_test_set_name(name)), "train" in name.lower(), name
+    def get_rank(name: str) -> tuple[int, str]:
+        if name in test_names or is_test_set_name(name):
+            return 0, name
+        if any(_DEV_SET_NAME.fullmatch(word.lower()) for word in _WORD.findall(name)):
+            return 1, name
+        return 3 if "train" in name.lower() else 2, name
 
     own_rank = get_rank(Path(os.path.abspath(directory)).parent.name)
     tables = {get_rank(path.parent.name): path / FINGERPRINTS_FILENAME for path in others}
     return [
-        PrecedingSet(rank[2], path, own_rank[0] and rank[:2] < own_rank[:2])
-        for rank, path in sorted(tables.items())
+        PrecedingSet(name, path, level < own_rank[0])
+        for (level, name), path in sorted(tables.items())
         # OUT may still have a set that was renamed since, which is no original unless it is a test.
-        if rank < own_rank and path.is_file() and (rank[2] in names or not rank[0])
+        if (level, name) < own_rank and path.is_file() and (name in names or not level)
     ]
 
 
