@@ -167,7 +167,7 @@ def write_subsets(source: DataDir, root: Path, subsets: Mapping[str, Sequence[in
         write_blocks(directory / "spk2utt", source.format_spk2utt(indices))
     writer.write_table("utt2spk", source.indexed_utt2spk, Scope.UTTERANCE)
     sizes = writer.write_files(root)
-    if source.has_file("segments") and (rows := collect_overlap_flags(source)):
+    if rows := collect_overlap_flags(source):
         for directory, indices in writer.subsets.items():
             keys = filter(rows.__contains__, map(source.utterance_ids.get_id, indices))
             write_table(directory / OVERLAP_FILENAME, {key: rows[key] for key in keys})
