@@ -14,7 +14,7 @@ from uttprep.recipe.policy import get_policy
 from uttprep.recipe.sets import SetPlan, list_preceding_sets
 from uttprep.stage.edits import find_changes, update_durations
 from uttprep.stage.pipeline import STANDARD_STAGES, Pipeline, PipelineStage, write_pipeline
-from uttprep.stage.record import RECORD_PATH, read_record
+from uttprep.stage.record import read_record
 
 
 class RecipeRun:
@@ -155,9 +155,9 @@ def _warn_of_uncompared_sets(directory: Path) -> None:
     """`directory` is the last stage of a set. Another set of OUT may be from an earlier call."""
     for other in RunLayout(directory).list_other_sets():
         source = other.with_name(STANDARD_STAGES["trim_silence"].directory)
-        for each in list_preceding_sets(source) if (other / DUPLICATES_FILENAME).exists() else ():
-            is_newer = each.fingerprints.stat().st_mtime > (other / RECORD_PATH).stat().st_mtime
-            if each.is_held_out and is_newer:
+        path = other / DUPLICATES_FILENAME
+        for each in list_preceding_sets(source) if path.exists() else ():
+            if each.is_held_out and each.fingerprints.stat().st_mtime > path.stat().st_mtime:
                 log.warning(
                     f"{other} is older than the set {each.name}, and may have its audio. To "
                     "compare them, list both in --sets"
