@@ -61,7 +61,7 @@ def run_recipe(src, out, *options):
 
 def read_payload(out):
     """The data that the report's script receives: one dict per set."""
-    encoded = re.search(r'data-base64="([^"]*)', (out / "report.html").read_text("utf-8"))[1]
+    encoded = "".join(re.findall(r'data-base64="([^"]*)', (out / "report.html").read_text("utf-8")))
     stream, sets = io.BytesIO(zlib.decompress(base64.b64decode(encoded))), []
     while header_length := int.from_bytes(stream.read(4)):
         header = json.loads(stream.read(header_length))

@@ -1,4 +1,4 @@
-"""The page's script decodes columns that span many blocks and many decompressed chunks."""
+"""The page's script decodes columns that span several blocks, chunks and parts of base64."""
 
 import random
 
@@ -13,11 +13,12 @@ def format_table(table):
 
 def test_each_row_has_its_own_values_across_blocks(open_report, tmp_path):
     generator = random.Random(0)
+    characters = [*"aé𠀀", *map(chr, range(0x4E00, 0x9FA0))]
     texts = {
-        f"u{index:04}": "".join(generator.choices("aé天𠀀", k=generator.randrange(1, 200)))
+        f"u{index:04}": "".join(generator.choices(characters, k=generator.randrange(1, 600)))
         for index in range(1001)
     }
-    tokenized = {utt: text.upper() for utt, text in texts.items()}
+    tokenized = {utt: f"{text} x" for utt, text in texts.items()}
     originals = {utt: f"{text}." for utt, text in texts.items()}
     out = tmp_path / "out"
     make_directory(out / "clean", {"text": format_table(texts)})
@@ -25,6 +26,7 @@ def test_each_row_has_its_own_values_across_blocks(open_report, tmp_path):
     make_directory(out / "tokenized", tables)
     make_report(out)
     page = open_report(out)
+    assert page.locator("script[data-base64]").count() > 1
     assert "holds all 1,001 utterances" in page.inner_text("#coverage")
     for utt in "u0000", "u0049", "u0050", "u0999", "u1000":
         page.fill("#search", utt)

@@ -1,4 +1,4 @@
-// Decoding of the data that page.py embedded. It is base64 of one zlib stream, with for each set:
+// Decoding of the data that page.py embedded. After inflater.js, it has for each set:
 //
 //   LENGTH   the header's length in bytes, as a big-endian uint32
 //   HEADER   a JSON object, whose `columns` maps each name to the byte lengths of its blocks
@@ -60,16 +60,9 @@ class ByteReader {
   }
 }
 
-async function inflateToChunks(bytes) {
-  const reader = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate")).getReader();
-  const chunks = [];
-  for (let result; !(result = await reader.read()).done; ) chunks.push(result.value);
-  return chunks;
-}
-
 /** The header of each set, with a `Column` for each name in `columns`. */
 async function decodePayload() {
-  const reader = new ByteReader(await inflateToChunks(Uint8Array.fromBase64(document.getElementById("payload").dataset.base64)));
+  const reader = new ByteReader(await finishInflation());
   const sets = [];
   while (!reader.isAtEnd) {
     const set = parseJson(reader.readBytes(new DataView(reader.readBytes(4).slice().buffer).getUint32(0)));
