@@ -43,9 +43,10 @@ class SetSummary:
         """By duplicate, the set name and the id of its original."""
         filtered = results.find_last_with(DUPLICATES_FILENAME)
         self.is_audio_compared = filtered is not None
+        pairs: dict[str, tuple[str, str]] = {}  # Copies share one, to save memory.
         for utt, value in filtered.iterate_rows(DUPLICATES_FILENAME) if filtered else ():
             original, _, set_name = value.partition(" ")
-            self.originals[utt] = set_name or results.name, original
+            self.originals[utt] = pairs.setdefault(value, (set_name or results.name, original))
         self.sizes = _measure_stages(results.stages)
         # Audio that was dropped before it was opened has no duration.
         seconds = next((size.seconds for size in self.sizes if size.seconds is not None), None)
