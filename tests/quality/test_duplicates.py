@@ -140,9 +140,9 @@ def test_filter_decodes_audio_to_drop_duplicates_and_keeps_one(tmp_path):
     assert list(uttprep.filter_data_dir(src, tmp_path / "dst", **options).utterances) == ["b", "d"]
 
 
-def test_the_copy_whose_transcript_is_not_flagged_is_kept(tmp_path):
-    flags = {"flags.alignment": "a transcript_mismatch\n"}
-    src = write_corpus(tmp_path / "src", dict.fromkeys("ab", SPEECH[0]), **flags)
+def test_the_first_copy_whose_transcript_fits_is_kept(tmp_path):
+    flags = {"flags.alignment": "a transcript_mismatch\n", "flags.audio": "b odd_sample_rate\n"}
+    src = write_corpus(tmp_path / "src", dict.fromkeys("abc", SPEECH[0]), **flags)
     kept = uttprep.filter_data_dir(src, tmp_path / "dst", drop_flags=["duplicate_audio"])
     assert list(kept.utterances) == ["b"]
 

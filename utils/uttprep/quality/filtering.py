@@ -28,13 +28,14 @@ from uttprep.quality.flags import (
     FlagsByUtterance,
     check_unmatched_flags,
     format_drop_reason,
-    get_flag,
     sort_by_severity,
 )
 from uttprep.quality.id_resolver import SOURCE_IDS_FILENAME, IdResolver
 from uttprep.quality.options import FilterOptions
 from uttprep.quality.run_layout import PrecedingSet
 from uttprep.stage.output import StageOutput
+
+_WRONG_TEXT_FLAGS = {"empty_text", "transcript_mismatch", "fast_speech", "slow_speech"}
 
 
 def filter_utterances(
@@ -105,9 +106,9 @@ def _find_originals(
     absent_ids = set(columns.extra_ids[FINGERPRINTS_FILENAME])
 
     def get_rank(utt: str) -> int:
-        """The copy to keep is one that no rule drops, and whose transcript is least suspect."""
-        severity = sum(get_flag(name).severity for name in flags.get(utt, ()))
-        return sys.maxsize if utt in dropped or utt in absent_ids else severity
+        """The copy to keep is one that no rule drops, and whose transcript fits its audio."""
+        flag_count = len(_WRONG_TEXT_FLAGS.intersection(flags.get(utt, ())))
+        return sys.maxsize if utt in dropped or utt in absent_ids else flag_count
 
     return {
         duplicate.utterance_id: original.utterance_id + suffixes[original.table_index]
