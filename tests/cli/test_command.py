@@ -1,8 +1,11 @@
+import os
+import subprocess
+import sys
 from typing import Literal
 
 import pytest
 
-from helpers import ROOT, run_uttprep
+from helpers import ROOT, make_directory, run_uttprep
 from uttprep.cli.main import MODULES, load_command
 from uttprep.cli.parser import Parser
 from uttprep.cli.recipe_parser import RecipeParser
@@ -78,3 +81,15 @@ def test_run_forwards_every_value_of_a_repeated_option(tmp_path):
 
     assert list_tiers() == ["--tier=carl", "--tier=dora"]
     assert list_tiers("--tier", "anna", "--tier", "ben") == ["--tier=anna", "--tier=ben"]
+
+
+def test_stage_whose_stdout_is_closed_early_prints_no_exception(tmp_path):
+    src = make_directory(tmp_path / "src", {"text": "a one\n"})
+    reader, writer = os.pipe()
+    os.close(reader)
+    argv = [sys.executable, "-m", "uttprep", "copy_data_dir", src, tmp_path / "dst"]
+    environment = os.environ | {"PYTHONUNBUFFERED": ""}
+    with open(writer, "wb") as stdout:
+        process = subprocess.run(argv, stdout=stdout, stderr=subprocess.PIPE, env=environment)
+    assert process.stderr == b""
+    assert (tmp_path / "dst/text").exists()

@@ -20,7 +20,9 @@ def run_reporting_errors(name: str, action: Callable[[], int | None]) -> int:
     """Exit status 0 on success, 1 for bad data or a failed job, 2 for bad usage; no traceback."""
     _configure_process(name)
     try:
-        return action() or 0
+        status = action() or 0
+        print(end="", flush=True)  # Logging ignores a closed pipe, which would then fail at exit.
+        return status
     except (UsageError, DataError) as error:
         log.error(f"error: {error}")
         return 2 if isinstance(error, UsageError) else 1
