@@ -122,6 +122,14 @@ def test_joined_utterance_with_unique_audio_is_a_duplicate_only_of_another_set(
     assert [(a.utterance_id, b.utterance_id) for a, b in pairs] == [("a", "t"), ("b", "t")]
 
 
+def test_flagged_utterance_is_not_the_original_of_its_other_audio(fingerprints, tmp_path):
+    shared, other, *_ = fingerprints
+    tables = {"test": f"t {shared}\n", "train": f"a {other} {shared}\nb {other}\n"}
+    make_directory(tmp_path, tables)
+    pairs = find_duplicates([tmp_path / name for name in tables])
+    assert [(a.utterance_id, b.utterance_id) for a, b in pairs] == [("a", "t")]
+
+
 @pytest.mark.parametrize("value", ["3:", "2:AAAA", "1:AAAA", "1:é", "1:@x", "text"])
 def test_invalid_fingerprint_is_rejected(value, tmp_path):
     with pytest.raises(DataError, match=r"table: a: .* format version 1"):
